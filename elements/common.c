@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "elements/common.h"
+
+#define DEVICE_FAILED "cudamatrix-device-failed"
+
+#define ENUM_ROW(ID, name, ...) { GST_CUDAMAT_##ID, #name, #name },
+#define AUTO_ROW                                            \
+  {                                                         \
+    GST_CUDAMAT_DTYPE_AUTO, "Chosen from the input", "auto" \
+  }
+
+GType
+gst_cudamat_dtype_get_type (void)
+{
+  static const GEnumValue values[] = { AUTO_ROW,
+    GST_CUDAMAT_DTYPES (ENUM_ROW){ 0 } };
+  static gsize type;
+
+  if (g_once_init_enter (&type)) {
+    g_once_init_leave (
+        &type, g_enum_register_static ("GstCudamatDType", values));
+  }
+  return type;
+}
+
+GType
+gst_cudamat_compute_dtype_get_type (void)
+{
+  static const GEnumValue values[] = { AUTO_ROW,
+    GST_CUDAMAT_COMPUTE_DTYPES (ENUM_ROW){ 0 } };
+  static gsize type;
+
+  if (g_once_init_enter (&type)) {
+    g_once_init_leave (
+        &type, g_enum_register_static ("GstCudamatComputeDType", values));
+  }
+  return type;
+}
+
+static GstObject *
+get_pipeline (gpointer element)
+{
+  GstObject *top = gst_object_ref (element);
+  GstObject *parent;
+
+  while ((parent = gst_object_get_parent (top))) {
+    gst_object_unref (top);
+    top = parent;
+  }
+  return top;
+}
+
+gboolean
+gst_cudamat_first_in_pipeline (gpointer element, const gchar *topic)
+{
+  g_autoptr (GstObject) pipeline = get_pipeline (element);
+
+  return g_object_replace_data (
+      G_OBJECT (pipeline), topic, NULL, GINT_TO_POINTER (TRUE), NULL, NULL);
+}
+
+void
+gst_cudamat_reset_errors (gpointer element)
+{
+  g_autoptr (GstObject) pipeline = get_pipeline (element);
+
+  g_object_set_data (G_OBJECT (pipeline), DEVICE_FAILED, NULL);
+}
+
+GstFlowReturn
+gst_cudamat_post_error (gpointer element, const GError *error)
+{
+  const struct
+  {
+    GQuark domain;
+    gint code;
+  } kinds[] = {
+    [GST_CUDAMAT_ERROR_SETTINGS] = { GST_LIBRARY_ERROR,
+        GST_LIBRARY_ERROR_SETTINGS },
+    [GST_CUDAMAT_ERROR_SHAPE] = { GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT },
+    [GST_CUDAMAT_ERROR_TYPE] = { GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT },
+    [GST_CUDAMAT_ERROR_FORMAT] = { GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE },
+    [GST_CUDAMAT_ERROR_READ] = { GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ },
+    [GST_CUDAMAT_ERROR_WRITE] = { GST_RESOURCE_ERROR,
+        GST_RESOURCE_ERROR_WRITE },
+    [GST_CUDAMAT_ERROR_LIMIT] = { GST_RESOURCE_ERROR,
+        GST_RESOURCE_ERROR_NO_SPACE_LEFT },
+    [GST_CUDAMAT_ERROR_NO_MEMORY] = { GST_RESOURCE_ERROR,
+        GST_RESOURCE_ERROR_NO_SPACE_LEFT },
+    [GST_CUDAMAT_ERROR_NO_DEVICE] = { GST_RESOURCE_ERROR,
+        GST_RESOURCE_ERROR_NOT_FOUND },
+    [GST_CUDAMAT_ERROR_DEVICE] = { GST_RESOURCE_ERROR,
+        GST_RESOURCE_ERROR_FAILED },
+  };
+  gint kind =
+      error->domain == GST_CUDAMAT_ERROR ? error->code : GST_CUDAMAT_ERROR_READ;
+
+  if (kind != GST_CUDAMAT_ERROR_DEVICE ||
+      gst_cudamat_first_in_pipeline (element, DEVICE_FAILED)) {
+    gst_element_message_full (element, GST_MESSAGE_ERROR, kinds[kind].domain,
+        kinds[kind].code, g_strdup (error->message), NULL, __FILE__,
+        GST_FUNCTION, __LINE__);
+  }
+  return GST_FLOW_ERROR;
+}

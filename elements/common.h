@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* What all the elements share. */
+
+#pragma once
+
+#include <gst/gst.h>
+
+#include "kernels/dtype.h"
+#include "kernels/error.h"
+
+G_BEGIN_DECLS
+
+#define GST_CUDAMAT_AUTHOR "The cudamatrix authors"
+
+#define GST_CUDAMAT_PARAM_READY \
+  (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
+#define GST_CUDAMAT_PARAM_PLAYING \
+  (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING)
+
+/* Enums for properties, both with the values of GstCudamatDType: "auto" and
+ * every type, or "auto" and the types that operators compute in. */
+#define GST_TYPE_CUDAMAT_DTYPE (gst_cudamat_dtype_get_type ())
+#define GST_TYPE_CUDAMAT_COMPUTE_DTYPE (gst_cudamat_compute_dtype_get_type ())
+GType gst_cudamat_dtype_get_type (void);
+GType gst_cudamat_compute_dtype_get_type (void);
+
+/* Defines the static GType function @func for an enum of the given rows. */
+#define GST_CUDAMAT_DEFINE_ENUM(func, name, ...)                           \
+  static GType func (void)                                                 \
+  {                                                                        \
+    static const GEnumValue values[] = { __VA_ARGS__, { 0, NULL, NULL } }; \
+    static gsize type;                                                     \
+                                                                           \
+    if (g_once_init_enter (&type))                                         \
+      g_once_init_leave (&type, g_enum_register_static (name, values));    \
+    return type;                                                           \
+  }                                                                        \
+  static GType func (void)
+
+/* Posts @error as @element's error, in the GStreamer domain that fits, and
+ * returns GST_FLOW_ERROR. A device that has failed fails every element on it,
+ * so that is posted once a pipeline. */
+GstFlowReturn gst_cudamat_post_error (gpointer element, const GError *error);
+
+/* Lets a device's failure be posted again, when @element starts anew. */
+void gst_cudamat_reset_errors (gpointer element);
+
+/* TRUE for the first element in a pipeline to ask about @topic. */
+gboolean gst_cudamat_first_in_pipeline (gpointer element, const gchar *topic);
+
+G_END_DECLS

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "elements/elements.h"
+
+gboolean
+gst_cudamat_register_elements (GstPlugin *plugin)
+{
+  gboolean ok = TRUE;
+
+  return ok;
+}

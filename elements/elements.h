@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The elements of the plugin. */
+
+#pragma once
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+/* Exported for the plugin file, which holds nothing else; not for programs. */
+__attribute__ ((visibility ("default"))) gboolean
+gst_cudamat_register_elements (GstPlugin *plugin);
+
+G_END_DECLS

@@ -1,0 +1,7 @@
+subdir('formats')
+subdir('tensor')
+
+core_sources += files(
+  'common.c',
+  'elements.c',
+)

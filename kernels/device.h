@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* A back end: a table of functions over one device.
+ *
+ * Every function may be called from any thread, though a cache or a sparse
+ * matrix is used by one thread at a time. Copies and operations are queued on a
+ * stream and run in its order; nothing but events orders one stream against
+ * another or against the host. Descriptors are read before a call returns. */
+
+#pragma once
+
+#include "kernels/csr.h"
+#include "kernels/error.h"
+#include "kernels/operations.h"
+
+G_BEGIN_DECLS
+
+/* Raised with every change to this table or to the types that it uses. */
+#define GST_CUDAMAT_DEVICE_ABI 1
+
+/* Operations, and the allocation of device memory, use the first. */
+typedef enum
+{
+  GST_CUDAMAT_STREAM_COMPUTE,
+  GST_CUDAMAT_STREAM_UPLOAD,
+  GST_CUDAMAT_STREAM_DOWNLOAD,
+  GST_CUDAMAT_N_STREAMS
+} GstCudamatStream;
+
+typedef enum
+{
+  GST_CUDAMAT_SIDE_DEVICE,
+  GST_CUDAMAT_SIDE_HOST, /* pinned; kernels reach it at the same address */
+  GST_CUDAMAT_N_SIDES
+} GstCudamatSide;
+
+typedef struct _GstCudamatDevice GstCudamatDevice;
+typedef struct _GstCudamatEvent GstCudamatEvent;
+typedef struct _GstCudamatGemmCache GstCudamatGemmCache;
+typedef struct _GstCudamatSparse GstCudamatSparse;
+
+typedef struct
+{
+  /* Memory is aligned to 64 bytes or more, and @size is not 0. Device memory is
+   * allocated and freed in the order of the compute stream. Host memory is
+   * usable at once, and freed when no queued work uses it. Running out is
+   * GST_CUDAMAT_ERROR_NO_MEMORY. */
+  gpointer (*alloc) (GstCudamatDevice *device, GstCudamatSide side, gsize size,
+      GError **error);
+  void (*free) (GstCudamatDevice *device, GstCudamatSide side, gpointer data);
+  /* Gives back to the system what has been freed. */
+  void (*trim) (GstCudamatDevice *device);
+  /* Checks that a caller's address is in this device's memory. */
+  gboolean (*check_pointer) (
+      GstCudamatDevice *device, gconstpointer data, gsize size, GError **error);
+
+  /* Between memory from alloc(), on either side, or device memory that has
+   * passed check_pointer(). */
+  gboolean (*copy) (GstCudamatDevice *device, gpointer stream, gpointer dest,
+      gconstpointer src, gsize size, GError **error);
+  gboolean (*zero) (
+      GstCudamatDevice *device, gpointer dest, gsize size, GError **error);
+
+  /* An event stands for the work queued on a stream when it was last recorded.
+   * It may be recorded again, or freed, while a stream still waits for it. */
+  GstCudamatEvent *(*event_new) (
+      GstCudamatDevice *device, gboolean timed, GError **error);
+  void (*event_free) (GstCudamatDevice *device, GstCudamatEvent *event);
+  gboolean (*event_record) (GstCudamatDevice *device, GstCudamatEvent *event,
+      gpointer stream, GError **error);
+  /* Makes later work on @stream wait; the host does not. */
+  gboolean (*event_order) (GstCudamatDevice *device, GstCudamatEvent *event,
+      gpointer stream, GError **error);
+  /* FALSE also after a failure, which event_wait() then reports. */
+  gboolean (*event_passed) (GstCudamatDevice *device, GstCudamatEvent *event);
+  gboolean (*event_wait) (
+      GstCudamatDevice *device, GstCudamatEvent *event, GError **error);
+  /* Nanoseconds between two timed events that have passed. */
+  guint64 (*event_elapsed) (
+      GstCudamatDevice *device, GstCudamatEvent *start, GstCudamatEvent *end);
+
+  /* A named range in a profiler's timeline, on the calling thread. */
+  void (*range_push) (GstCudamatDevice *device, const gchar *name);
+  void (*range_pop) (GstCudamatDevice *device);
+
+  gboolean (*convert) (
+      GstCudamatDevice *device, const GstCudamatConvert *op, GError **error);
+  gboolean (*binary) (
+      GstCudamatDevice *device, const GstCudamatBinary *op, GError **error);
+  gboolean (*reduce) (
+      GstCudamatDevice *device, const GstCudamatReduce *op, GError **error);
+  gboolean (*accumulate) (
+      GstCudamatDevice *device, const GstCudamatAccumulate *op, GError **error);
+
+  /* A cache keeps plans and the prepared forms of factors that have a version.
+   * It may be freed while work that used it is still queued. */
+  GstCudamatGemmCache *(*gemm_cache_new) (
+      GstCudamatDevice *device, GError **error);
+  void (*gemm_cache_free) (
+      GstCudamatDevice *device, GstCudamatGemmCache *cache);
+  gboolean (*gemm) (GstCudamatDevice *device, GstCudamatGemmCache *cache,
+      const GstCudamatGemm *op, GError **error);
+
+  /* Copies @csr, which is valid and of a compute type. The result may be freed
+   * while work that used it is still queued. */
+  GstCudamatSparse *(*sparse_new) (GstCudamatDevice *device,
+      const GstCudamatCsr *csr, GstCudamatSparseForm form, GError **error);
+  void (*sparse_free) (GstCudamatDevice *device, GstCudamatSparse *matrix);
+  gboolean (*spmv) (GstCudamatDevice *device, GstCudamatSparse *matrix,
+      const GstCudamatSpmv *op, GError **error);
+} GstCudamatDeviceOps;
+
+/* There is one for each device, and it is never destroyed. */
+struct _GstCudamatDevice
+{
+  const GstCudamatDeviceOps *ops;
+  const gchar *name;        /* "cpu", "cuda:0" */
+  const gchar *description; /* the hardware, for people */
+  /* Its memory is the host's, and a call has finished when it returns. */
+  gboolean is_host;
+  gpointer streams[GST_CUDAMAT_N_STREAMS];
+};
+
+/* The one symbol of the CUDA module. */
+#define GST_CUDAMAT_MODULE_ENTRY "gst_cudamat_module_open"
+typedef GstCudamatDevice *(*GstCudamatModuleOpen) (
+    guint abi, guint index, GError **error);
+
+/* @name is "cpu", "cuda", "cuda:N" or, for tests, "late". A name that is none
+ * of these is GST_CUDAMAT_ERROR_SETTINGS. */
+GstCudamatDevice *gst_cudamat_device_get (const gchar *name, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,8 @@
+# The CUDA module cannot call into the library, so it has its own copy of these.
+descriptor_sources = files('dtype.c', 'shape.c', 'view.c')
+
+core_sources += descriptor_sources
+core_sources += files(
+  'csr.c',
+  'device.c',
+)

@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* What a device can be asked to compute.
+ *
+ * Unless an operation says otherwise, its tensors have one compute type.
+ * Integers wrap. The 16-bit floats are computed in float32 and rounded once, at
+ * the end. An output never overlaps an input and is never empty. */
+
+#pragma once
+
+#include "kernels/view.h"
+
+G_BEGIN_DECLS
+
+/* Integers take NONE, RELU, ABS, SQUARE and POWER. Complex numbers take all but
+ * RELU, GELU and GELU_TANH. RELU keeps a NaN. */
+typedef enum
+{
+  GST_CUDAMAT_ACTIVATION_NONE,
+  GST_CUDAMAT_ACTIVATION_RELU,
+  GST_CUDAMAT_ACTIVATION_GELU,
+  GST_CUDAMAT_ACTIVATION_GELU_TANH,
+  GST_CUDAMAT_ACTIVATION_SIGMOID,
+  GST_CUDAMAT_ACTIVATION_TANH,
+  GST_CUDAMAT_ACTIVATION_ABS,
+  GST_CUDAMAT_ACTIVATION_SQUARE,
+  GST_CUDAMAT_ACTIVATION_POWER,
+  GST_CUDAMAT_ACTIVATION_SQRT,
+  GST_CUDAMAT_ACTIVATION_LOG,
+  GST_CUDAMAT_ACTIVATION_LOG10,
+} GstCudamatActivation;
+
+/* The type of an output: ABS and POWER make complex real. */
+static inline GstCudamatDType
+gst_cudamat_activation_dtype (
+    GstCudamatActivation activation, GstCudamatDType dtype)
+{
+  return activation == GST_CUDAMAT_ACTIVATION_ABS ||
+          activation == GST_CUDAMAT_ACTIVATION_POWER
+      ? gst_cudamat_dtype_real (dtype)
+      : dtype;
+}
+
+/* For integer types, alpha and beta are whole and fit the type. When beta is 0,
+ * the operand that it scales has no address. */
+typedef struct
+{
+  gdouble alpha;
+  gdouble beta;
+  GstCudamatActivation activation;
+} GstCudamatScalars;
+
+/* out = in * scale + offset, between any two types and of one shape. With scale
+ * 1 and offset 0 it is gst_cudamat_cast(). Otherwise the value is multiplied
+ * and then added to in float64, unfused, and cast; the offset is real. */
+typedef struct
+{
+  GstCudamatView in;
+  GstCudamatView out;
+  gdouble scale;
+  gdouble offset;
+} GstCudamatConvert;
+
+/* DIVIDE is not for integers, nor MIN and MAX, which keep a NaN, for complex
+ * numbers. Only ADD uses alpha and beta: alpha * x + beta * b. */
+typedef enum
+{
+  GST_CUDAMAT_BINARY_ADD,
+  GST_CUDAMAT_BINARY_MULTIPLY,
+  GST_CUDAMAT_BINARY_DIVIDE,
+  GST_CUDAMAT_BINARY_MIN,
+  GST_CUDAMAT_BINARY_MAX,
+} GstCudamatBinaryOp;
+
+/* out = act (x op b). The views have one shape, and out is contiguous. */
+typedef struct
+{
+  GstCudamatBinaryOp op;
+  GstCudamatScalars scalars;
+  GstCudamatView x;
+  GstCudamatView b;
+  GstCudamatView out;
+} GstCudamatBinary;
+
+/* A batch of matrices. Strides count elements and are not negative; that of an
+ * axis of length 1 may be anything. */
+typedef struct
+{
+  GstCudamatPointer at;
+  gint64 batch_stride;
+  gint64 row_stride;
+  gint64 col_stride;
+  /* For the factors of a product: use the complex conjugate. */
+  gboolean conjugate;
+  /* For the factors of a product: not 0 if the contents will be used again, and
+   * then the same number for as long as they are the same. */
+  guint64 version;
+} GstCudamatMatrix;
+
+/* Only float32 has a choice, and a back end may give more than is asked. */
+typedef enum
+{
+  GST_CUDAMAT_PRECISION_FULL,
+  GST_CUDAMAT_PRECISION_SPLIT,
+  GST_CUDAMAT_PRECISION_TF32,
+} GstCudamatPrecision;
+
+/* Lets tests force a path; ignored where the path does not apply. */
+typedef enum
+{
+  GST_CUDAMAT_GEMM_AUTO,
+  GST_CUDAMAT_GEMM_SMALL,       /* our kernel for few rows */
+  GST_CUDAMAT_GEMM_TILED,       /* our kernel for any size */
+  GST_CUDAMAT_GEMM_LIBRARY,     /* BLAS; for int32 and SPLIT, on their parts */
+  GST_CUDAMAT_GEMM_LIBRARY_FIT, /* the same, measuring an int32 stream's range
+                                 */
+} GstCudamatGemmPath;
+
+/* out = act (alpha * a b + beta * c + bias), @batch times. a is m x k, b is
+ * k x n, and the rest are m x n; k may be 0. c and bias may have no address,
+ * and may broadcast along any axis. The rows of out are contiguous; what lies
+ * between them is left alone. */
+typedef struct
+{
+  GstCudamatDType dtype;
+  GstCudamatScalars scalars;
+  GstCudamatPrecision precision;
+  GstCudamatGemmPath path;
+  gint64 batch, m, n, k;
+  GstCudamatMatrix a, b, c, bias, out;
+} GstCudamatGemm;
+
+/* How a sparse matrix is kept. The last two let tests force a form. */
+typedef enum
+{
+  GST_CUDAMAT_SPARSE_AUTO,     /* analysed, for a matrix that stays */
+  GST_CUDAMAT_SPARSE_ONCE,     /* as it is, for a matrix used once */
+  GST_CUDAMAT_SPARSE_SLICED,   /* sliced ELL */
+  GST_CUDAMAT_SPARSE_BALANCED, /* tiles of about equal work */
+} GstCudamatSparseForm;
+
+/* out = act (alpha * M x + beta * c) for each of @count contiguous vectors, in
+ * the type of M. c, which may have no address, has a row for each vector and
+ * may broadcast along either axis. Only stored entries read x. */
+typedef struct
+{
+  GstCudamatScalars scalars;
+  gint64 count;
+  GstCudamatPointer x;
+  GstCudamatMatrix c;
+  GstCudamatPointer out;
+} GstCudamatSpmv;
+
+/* Integers take SUM, MIN, MAX, ARGMAX, TOPK and ARGTOPK; complex numbers SUM,
+ * MEAN, NORM and NORMALIZE. MIN and MAX keep a NaN. For ARGMAX and the top k, a
+ * NaN is the largest value, -0 equals 0, and of equals the first comes first.
+ * NORMALIZE divides by the Euclidean norm, and leaves zeros as they are. */
+typedef enum
+{
+  GST_CUDAMAT_REDUCE_SUM,
+  GST_CUDAMAT_REDUCE_MEAN,
+  GST_CUDAMAT_REDUCE_MIN,
+  GST_CUDAMAT_REDUCE_MAX,
+  GST_CUDAMAT_REDUCE_ARGMAX,
+  GST_CUDAMAT_REDUCE_NORM,
+  GST_CUDAMAT_REDUCE_NORMALIZE,
+  GST_CUDAMAT_REDUCE_SOFTMAX,
+  GST_CUDAMAT_REDUCE_TOPK,
+  GST_CUDAMAT_REDUCE_ARGTOPK,
+} GstCudamatReduceOp;
+
+/* Reduces the middle axis of a contiguous [outer, length, inner] to 1, to k
+ * (largest first) or, for NORMALIZE and SOFTMAX, to @length values, and applies
+ * the activation. Indices are int64 and take none; a NORM is real. @length is 0
+ * only for SUM, MEAN and NORM. */
+typedef struct
+{
+  GstCudamatReduceOp op;
+  GstCudamatDType dtype;
+  GstCudamatActivation activation;
+  gint64 outer, length, inner, k;
+  GstCudamatPointer x;
+  GstCudamatPointer out;
+} GstCudamatReduce;
+
+/* Folds @count contiguous tensors of @length elements, in order, into @state by
+ * SUM, MEAN, MIN or MAX. The state has gst_cudamat_dtype_widest() of the type
+ * and holds the fold (for MEAN, the sum) of @seen earlier tensors; it is not
+ * read if @seen is 0. If out has an address, it gets the activated result after
+ * each tensor or, with @count 0, once for the state as it is. */
+typedef struct
+{
+  GstCudamatReduceOp op;
+  GstCudamatDType dtype;
+  GstCudamatActivation activation;
+  gint64 seen, count, length;
+  GstCudamatPointer x;
+  GstCudamatPointer state;
+  GstCudamatPointer out;
+} GstCudamatAccumulate;
+
+G_END_DECLS

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Strided views: how an operation sees a tensor in a device's memory. */
+
+#pragma once
+
+#include "kernels/shape.h"
+
+G_BEGIN_DECLS
+
+/* Room for a batch axis, and for one that an operation splits off. */
+#define GST_CUDAMAT_VIEW_RANK (GST_CUDAMAT_MAX_RANK + 2)
+
+/* An address that kernels can use, aligned for one component of its type. */
+typedef struct
+{
+  gpointer data;
+  /* In pinned host memory, so that every access crosses the bus. */
+  gboolean mapped;
+} GstCudamatPointer;
+
+/* Strides count elements. In an input they may be 0, to broadcast, or
+ * negative. */
+typedef struct
+{
+  GstCudamatPointer at;
+  GstCudamatDType dtype;
+  gint rank;
+  gint64 dims[GST_CUDAMAT_VIEW_RANK];
+  gint64 strides[GST_CUDAMAT_VIEW_RANK];
+} GstCudamatView;
+
+/* Views row-major memory of @shape as @as, to which it must broadcast. */
+void gst_cudamat_view_init (GstCudamatView *view, GstCudamatPointer at,
+    GstCudamatDType dtype, const GstCudamatShape *shape,
+    const GstCudamatShape *as);
+
+void gst_cudamat_view_insert_axis (
+    GstCudamatView *view, gint axis, gint64 length, gint64 stride);
+
+gint64 gst_cudamat_view_count (const GstCudamatView *view);
+
+/* Rewrites views that agree on all but their last @keep axes with as few other
+ * axes as will do, and at least one. */
+void gst_cudamat_views_collapse (
+    GstCudamatView *const *views, guint n_views, gint keep);
+
+/* The offset of the @index-th position in the first @rank axes. */
+gint64 gst_cudamat_view_offset (
+    const GstCudamatView *view, gint rank, gint64 index);
+
+/* @at, moved by @count elements. */
+static inline GstCudamatPointer
+gst_cudamat_pointer_add (
+    GstCudamatPointer at, GstCudamatDType dtype, gint64 count)
+{
+  if (at.data) {
+    at.data =
+        (guint8 *) at.data + count * (gint64) gst_cudamat_dtype_size (dtype);
+  }
+  return at;
+}
+
+G_END_DECLS

@@ -1,0 +1,51 @@
+project('cudamatrix', 'c',
+  version : '0.1.0',
+  license : 'LGPL-2.1-or-later',
+  meson_version : '>= 1.0',
+  default_options : ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+api_version = '1.0'
+cc = meson.get_compiler('c')
+root_inc = include_directories('.')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DPACKAGE="@0@"'.format(meson.project_name()),
+  '-DVERSION="@0@"'.format(meson.project_version()),
+  '-DG_LOG_DOMAIN="cudamatrix"',
+  '-DG_DISABLE_CAST_CHECKS',
+  cc.get_supported_arguments('-Wno-unused-parameter', '-Wmissing-prototypes',
+    '-Wno-missing-field-initializers', '-Wshadow', '-Wvla'),
+  language : 'c')
+
+gst_req = '>= 1.22'
+glib_dep = dependency('glib-2.0', version : '>= 2.72')
+gst_dep = dependency('gstreamer-1.0', version : gst_req)
+gst_base_dep = dependency('gstreamer-base-1.0', version : gst_req)
+libm_dep = cc.find_library('m', required : false)
+
+# The folders add to these two lists.
+core_sources = []
+core_deps = [glib_dep, gst_dep, gst_base_dep, libm_dep, dependency('dl')]
+
+subdir('kernels')
+subdir('elements')
+
+# Tests link to this, to reach what the shared library hides.
+core_lib = static_library('gstcudamatrix-core', core_sources,
+  include_directories : root_inc,
+  dependencies : core_deps,
+  gnu_symbol_visibility : 'hidden',
+  pic : true)
+core_dep = declare_dependency(link_with : core_lib,
+  include_directories : root_inc,
+  dependencies : core_deps)
+
+cudamatrix_lib = shared_library('gstcudamatrix-' + api_version,
+  link_whole : core_lib,
+  dependencies : core_deps,
+  version : '0.1.0',
+  install : true)
+
+subdir('plugin')
+subdir('tests')

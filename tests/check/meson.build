@@ -1,0 +1,7 @@
+check_sources = files(
+  'info.c',
+  'main.c',
+)
+
+executable('check', check_sources,
+  dependencies : [core_dep, gst_check_dep, gst_app_dep, gst_controller_dep])
