@@ -5,8 +5,8 @@
 #define DEVICE_FAILED "cudamatrix-device-failed"
 
 #define ENUM_ROW(ID, name, ...) { GST_CUDAMAT_##ID, #name, #name },
-#define AUTO_ROW                                            \
-  {                                                         \
+#define AUTO_ROW \
+  { \
     GST_CUDAMAT_DTYPE_AUTO, "Chosen from the input", "auto" \
   }
 

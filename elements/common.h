@@ -26,16 +26,16 @@ GType gst_cudamat_dtype_get_type (void);
 GType gst_cudamat_compute_dtype_get_type (void);
 
 /* Defines the static GType function @func for an enum of the given rows. */
-#define GST_CUDAMAT_DEFINE_ENUM(func, name, ...)                           \
-  static GType func (void)                                                 \
-  {                                                                        \
+#define GST_CUDAMAT_DEFINE_ENUM(func, name, ...) \
+  static GType func (void) \
+  { \
     static const GEnumValue values[] = { __VA_ARGS__, { 0, NULL, NULL } }; \
-    static gsize type;                                                     \
-                                                                           \
-    if (g_once_init_enter (&type))                                         \
-      g_once_init_leave (&type, g_enum_register_static (name, values));    \
-    return type;                                                           \
-  }                                                                        \
+    static gsize type; \
+\
+    if (g_once_init_enter (&type)) \
+      g_once_init_leave (&type, g_enum_register_static (name, values)); \
+    return type; \
+  } \
   static GType func (void)
 
 /* Posts @error as @element's error, in the GStreamer domain that fits, and

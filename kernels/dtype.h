@@ -10,22 +10,22 @@ G_BEGIN_DECLS
 
 /* X (ID, name, C storage type of one component, kind). The 16-bit floats are
  * stored as bit patterns, and a complex number as two components. */
-#define GST_CUDAMAT_INPUT_DTYPES(X)     \
-  X (INT8, int8, gint8, SIGNED)         \
-  X (UINT8, uint8, guint8, UNSIGNED)    \
-  X (INT16, int16, gint16, SIGNED)      \
+#define GST_CUDAMAT_INPUT_DTYPES(X) \
+  X (INT8, int8, gint8, SIGNED) \
+  X (UINT8, uint8, guint8, UNSIGNED) \
+  X (INT16, int16, gint16, SIGNED) \
   X (UINT16, uint16, guint16, UNSIGNED) \
   X (UINT32, uint32, guint32, UNSIGNED) \
   X (UINT64, uint64, guint64, UNSIGNED)
 
 /* The types that operators compute in. */
-#define GST_CUDAMAT_COMPUTE_DTYPES(X)       \
-  X (INT32, int32, gint32, SIGNED)          \
-  X (INT64, int64, gint64, SIGNED)          \
-  X (FLOAT16, float16, guint16, FLOAT)      \
-  X (BFLOAT16, bfloat16, guint16, FLOAT)    \
-  X (FLOAT32, float32, gfloat, FLOAT)       \
-  X (FLOAT64, float64, gdouble, FLOAT)      \
+#define GST_CUDAMAT_COMPUTE_DTYPES(X) \
+  X (INT32, int32, gint32, SIGNED) \
+  X (INT64, int64, gint64, SIGNED) \
+  X (FLOAT16, float16, guint16, FLOAT) \
+  X (BFLOAT16, bfloat16, guint16, FLOAT) \
+  X (FLOAT32, float32, gfloat, FLOAT) \
+  X (FLOAT64, float64, gdouble, FLOAT) \
   X (COMPLEX64, complex64, gfloat, COMPLEX) \
   X (COMPLEX128, complex128, gdouble, COMPLEX)
 

@@ -25,8 +25,8 @@ typedef enum
 } GstCudamatError;
 
 /* Sets @error to GST_CUDAMAT_ERROR_<code> and evaluates to FALSE. */
-#define GST_CUDAMAT_FAIL(error, code, ...)                               \
-  (g_set_error (                                                         \
+#define GST_CUDAMAT_FAIL(error, code, ...) \
+  (g_set_error ( \
        error, GST_CUDAMAT_ERROR, GST_CUDAMAT_ERROR_##code, __VA_ARGS__), \
       gst_cudamat_false ())
 

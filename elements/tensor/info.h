@@ -17,7 +17,7 @@ G_BEGIN_DECLS
 
 /* Row pointers, columns and values, a memory each. A producer sends this only
  * to a peer whose caps have the field "sparse". */
-#define GST_CUDAMAT_SPARSE_CAPS                                      \
+#define GST_CUDAMAT_SPARSE_CAPS \
   "other/tensors, format = (string) static, num_tensors = (int) 3, " \
   "sparse = (string) csr"
 

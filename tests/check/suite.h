@@ -26,16 +26,16 @@ void suite_register (
 const gchar *suite_device (void);
 
 #define TEST(func) \
-  {                \
-#func, func    \
+  { \
+#func, func \
   }
 
 /* SUITE (name, ON_ALL, TEST (test_one), TEST (test_two)); */
-#define SUITE(name, devices, ...)                                     \
-  __attribute__ ((constructor)) static void register_##name (void)    \
-  {                                                                   \
+#define SUITE(name, devices, ...) \
+  __attribute__ ((constructor)) static void register_##name (void) \
+  { \
     static const SuiteTest tests[] = { __VA_ARGS__, { NULL, NULL } }; \
-                                                                      \
-    suite_register (#name, devices, tests);                           \
-  }                                                                   \
+\
+    suite_register (#name, devices, tests); \
+  } \
   static void register_##name (void)
