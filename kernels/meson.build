@@ -6,3 +6,6 @@ core_sources += files(
   'csr.c',
   'device.c',
 )
+
+subdir('cpu')
+subdir('late')

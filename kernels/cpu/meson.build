@@ -1,0 +1,17 @@
+# A library of its own, for its flags. None of them changes a result: they only
+# free loops to be vectorised, and keep products from being fused with sums.
+cpu_deps = [glib_dep, libm_dep, dependency('openblas'), dependency('openmp')]
+
+cpu_lib = static_library('gstcudamatrix-cpu',
+  '../cast.c',
+  'device.c',
+  c_args : cc.get_supported_arguments('-fno-math-errno', '-fno-trapping-math',
+    '-ffp-contract=off', '-fcx-fortran-rules', '-ftree-vectorize',
+    '-fvect-cost-model=dynamic', '-fversion-loops-for-strides',
+    '--param=vect-epilogues-nomask=0'),
+  include_directories : root_inc,
+  dependencies : cpu_deps,
+  gnu_symbol_visibility : 'hidden',
+  pic : true)
+
+core_deps += declare_dependency(link_with : cpu_lib)
