@@ -11,6 +11,8 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#include "kernels/cpu/entries.h"
+
 #define ALIGNMENT 64
 #define HUGE_PAGE ((gsize) 2 << 20)
 
@@ -154,6 +156,16 @@ static const GstCudamatDeviceOps cpu_ops = {
   .event_elapsed = cpu_event_elapsed,
   .range_push = cpu_range_push,
   .range_pop = cpu_nothing,
+  .convert = gst_cudamat_cpu_convert,
+  .binary = gst_cudamat_cpu_binary,
+  .reduce = gst_cudamat_cpu_reduce,
+  .accumulate = gst_cudamat_cpu_accumulate,
+  .gemm_cache_new = gst_cudamat_cpu_gemm_cache_new,
+  .gemm_cache_free = gst_cudamat_cpu_gemm_cache_free,
+  .gemm = gst_cudamat_cpu_gemm,
+  .sparse_new = gst_cudamat_cpu_sparse_new,
+  .sparse_free = gst_cudamat_cpu_sparse_free,
+  .spmv = gst_cudamat_cpu_spmv,
 };
 
 static gchar *

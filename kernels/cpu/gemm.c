@@ -1,0 +1,325 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* GEMM as plain products: pack the factors that need it, multiply tile by tile,
+ * then run the epilogue. */
+
+#include "kernels/cpu/block.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/entries.h"
+#include "kernels/cpu/epilogue.h"
+#include "kernels/cpu/parallel.h"
+#include "kernels/cpu/product.h"
+
+/* In multiplications: up to where BLAS costs more to call than it saves, up to
+ * where it uses one thread, and from where its threads want the cores alone. */
+#define BLAS_TINY 128
+#define BLAS_SERIAL 262144
+#define BLAS_SERIAL_VECTOR 4096
+#define BLAS_LARGE 4e6
+
+/* The side of the tiles that threads share out. */
+#define TILE 256
+
+/* Sums held at a time where they cannot be made in the output. */
+#define PANEL (16 << 20)
+
+typedef struct
+{
+  gpointer data;
+  gsize size;
+} Scratch;
+
+typedef struct
+{
+  Scratch copy;
+  /* What it is a copy of, if that has a version. */
+  GstCudamatMatrix source;
+  GstCudamatDType dtype;
+  gint64 batch, rows, cols;
+} Packed;
+
+struct _GstCudamatGemmCache
+{
+  Packed a, b;
+  Scratch sums;
+};
+
+typedef struct
+{
+  CpuMultiply multiply;
+  CpuProduct product; /* the first of the batch, without an output */
+  gint64 a_step, b_step;
+  CpuEpilogue epilogue;
+
+  /* The panel: matrices from @item, or rows of one from @row. */
+  gint64 item, items, row, rows;
+  gint64 tile_rows, tile_cols;
+  gpointer sums;
+} Job;
+
+GstCudamatGemmCache *
+gst_cudamat_cpu_gemm_cache_new (GstCudamatDevice *device, GError **error)
+{
+  return g_new0 (GstCudamatGemmCache, 1);
+}
+
+void
+gst_cudamat_cpu_gemm_cache_free (
+    GstCudamatDevice *device, GstCudamatGemmCache *cache)
+{
+  free (cache->a.copy.data);
+  free (cache->b.copy.data);
+  free (cache->sums.data);
+  g_free (cache);
+}
+
+static gboolean
+reserve (Scratch *scratch, GstCudamatDType dtype, gint64 count, GError **error)
+{
+  gsize size;
+
+  if (!g_size_checked_mul (&size, count, gst_cudamat_dtype_size (dtype)))
+    size = G_MAXSIZE;
+  if (size > scratch->size) {
+    free (scratch->data);
+    scratch->data = gst_cudamat_cpu_alloc (size, error);
+    scratch->size = scratch->data ? size : 0;
+  }
+  return size <= scratch->size;
+}
+
+static gboolean
+is_packed (const Packed *packed, const GstCudamatMatrix *matrix,
+    GstCudamatDType dtype, gint64 batch, gint64 rows, gint64 cols)
+{
+  const GstCudamatMatrix *source = &packed->source;
+
+  return matrix->version != 0 && source->version == matrix->version &&
+      source->at.data == matrix->at.data &&
+      source->batch_stride == matrix->batch_stride &&
+      source->row_stride == matrix->row_stride &&
+      source->col_stride == matrix->col_stride &&
+      source->conjugate == matrix->conjugate && packed->dtype == dtype &&
+      packed->batch == batch && packed->rows == rows && packed->cols == cols;
+}
+
+/* Makes a row-major copy in the type that is computed in, conjugated if asked.
+ */
+static gboolean
+pack (Packed *packed, const GstCudamatMatrix *matrix, GstCudamatDType dtype,
+    gint64 batch, gint64 rows, gint64 cols, GError **error)
+{
+  GstCudamatConvert copy = { .scale = 1 };
+  GstCudamatDType work = cpu_work_dtype (dtype);
+  gint64 count = batch * rows * cols;
+
+  if (is_packed (packed, matrix, dtype, batch, rows, cols))
+    return TRUE;
+
+  packed->source.version = 0;
+  if (!reserve (&packed->copy, work, count, error))
+    return FALSE;
+  *packed = (Packed){ packed->copy, *matrix, dtype, batch, rows, cols };
+
+  gst_cudamat_cpu_view_matrix (&copy.in, matrix, dtype, batch, rows, cols);
+  gst_cudamat_cpu_view_line (&copy.out, packed->copy.data, work, count, 1);
+  gst_cudamat_cpu_convert (NULL, &copy, NULL);
+
+  if (matrix->conjugate && dtype == GST_CUDAMAT_COMPLEX64) {
+    for (float complex *z = packed->copy.data; count--; z++)
+      *z = conjf (*z);
+  } else if (matrix->conjugate && dtype == GST_CUDAMAT_COMPLEX128) {
+    for (double complex *z = packed->copy.data; count--; z++)
+      *z = conj (*z);
+  }
+  return TRUE;
+}
+
+/* Gives a factor in a form that can be multiplied, and its step in the batch.
+ */
+static gboolean
+prepare (const GstCudamatGemm *op, const GstCudamatMatrix *matrix, gint64 rows,
+    gint64 cols, gboolean for_blas, Packed *packed, CpuFactor *factor,
+    gint64 *step, GError **error)
+{
+  *step = op->batch > 1 && op->k > 0 ? matrix->batch_stride : 0;
+  *factor = (CpuFactor){ matrix->at.data, rows > 1 ? matrix->row_stride : 0,
+    cols > 1 ? matrix->col_stride : 1 };
+
+  if (op->k == 0) {
+    *factor = (CpuFactor){ op->out.at.data, 0, 0 };
+    return TRUE;
+  }
+  if (cpu_work_dtype (op->dtype) == op->dtype &&
+      !(matrix->conjugate && gst_cudamat_dtype_is_complex (op->dtype)) &&
+      (!for_blas || gst_cudamat_cpu_suits_blas (factor, rows, cols)))
+    return TRUE;
+
+  if (!pack (
+          packed, matrix, op->dtype, *step ? op->batch : 1, rows, cols, error))
+    return FALSE;
+  *factor = (CpuFactor){ packed->copy.data, cols, 1 };
+  *step = *step ? rows * cols : 0;
+  return TRUE;
+}
+
+static CpuMultiply
+choose (const GstCudamatGemm *op, gint64 m)
+{
+  gboolean automatic = op->path == GST_CUDAMAT_GEMM_AUTO;
+
+  if (op->k == 0 || op->path == GST_CUDAMAT_GEMM_SMALL)
+    return gst_cudamat_cpu_multiply_direct;
+  if (gst_cudamat_dtype_is_integer (op->dtype)) {
+    return automatic &&
+            (m < 4 || op->n < 4 || (gdouble) m * op->n * op->k < 1024)
+        ? gst_cudamat_cpu_multiply_direct
+        : gst_cudamat_cpu_multiply_tiled;
+  }
+  if (MAX (op->n, op->k) > G_MAXINT ||
+      (automatic && (gdouble) m * op->n * op->k <= BLAS_TINY))
+    return gst_cudamat_cpu_multiply_direct;
+  return gst_cudamat_cpu_multiply_blas;
+}
+
+static void
+multiply_tiles (gpointer data, gint64 start, gint64 end)
+{
+  const Job *job = data;
+  const CpuProduct *whole = &job->product;
+  gint64 size = gst_cudamat_dtype_size (whole->dtype);
+  gint64 across = (whole->n - 1) / job->tile_cols + 1;
+  gint64 down = (job->rows - 1) / job->tile_rows + 1;
+  gint64 col = start % across * job->tile_cols;
+  gint64 row = start / across % down * job->tile_rows;
+  gint64 item = start / across / down;
+  CpuProduct tile = *whole;
+
+  for (; start < end; start++) {
+    gint64 a = (job->item + item) * job->a_step +
+        (job->row + row) * whole->a.row_stride;
+    gint64 b = (job->item + item) * job->b_step + col * whole->b.col_stride;
+
+    tile.m = MIN (job->tile_rows, job->rows - row);
+    tile.n = MIN (job->tile_cols, whole->n - col);
+    tile.a.data = (const guint8 *) whole->a.data + a * size;
+    tile.b.data = (const guint8 *) whole->b.data + b * size;
+    tile.out = (guint8 *) job->sums +
+        ((item * job->rows + row) * whole->n + col) * size;
+    job->multiply (&tile);
+
+    if ((col += tile.n) < whole->n)
+      continue;
+    col = 0;
+    if ((row += tile.m) < job->rows)
+      continue;
+    row = 0;
+    item++;
+  }
+}
+
+static void
+finish_block (gpointer data, gint64 start, gint64 end)
+{
+  const Job *job = data;
+  gint64 first = (job->item * job->product.m + job->row) * job->product.n;
+
+  gst_cudamat_cpu_epilogue (&job->epilogue, first + start, end - start,
+      cpu_element (job->sums, job->product.dtype, start));
+}
+
+static void
+multiply_panel (Job *job)
+{
+  gboolean blas = job->multiply == gst_cudamat_cpu_multiply_blas;
+  gint64 n = job->product.n, k = job->product.k;
+  gint64 side = blas ? G_MAXINT : TILE;
+
+  job->tile_rows = MIN (job->rows, side);
+  job->tile_cols = MIN (n, side);
+
+  gint64 tiles =
+      job->items * ((job->rows - 1) / side + 1) * ((n - 1) / side + 1);
+  gdouble work = (gdouble) job->tile_rows * job->tile_cols * k;
+
+  if (blas &&
+      work >= (MIN (job->rows, n) == 1 ? BLAS_SERIAL_VECTOR : BLAS_SERIAL)) {
+    if (work * tiles >= BLAS_LARGE)
+      gst_cudamat_cpu_dismiss_threads ();
+    multiply_tiles (job, 0, tiles);
+  } else {
+    gst_cudamat_cpu_parallel (multiply_tiles, job, tiles, 100 + work / 4);
+  }
+}
+
+gboolean
+gst_cudamat_cpu_gemm (GstCudamatDevice *device, GstCudamatGemmCache *cache,
+    const GstCudamatGemm *op, GError **error)
+{
+  GstCudamatDType work = cpu_work_dtype (op->dtype);
+  GstCudamatMatrix out = op->out;
+  gboolean shares_b = op->batch > 1 && op->b.batch_stride == 0 &&
+      (op->m == 1 || op->a.batch_stride == op->m * op->a.row_stride);
+  Job job;
+  CpuProduct *product = &job.product;
+  CpuEpilogue *epilogue = &job.epilogue;
+  GstCudamatGemm stacked = *op;
+
+  /* A batch against one b is one taller product. */
+  if (shares_b) {
+    stacked.batch = 1;
+    stacked.m = op->batch * op->m;
+    if (op->m == 1)
+      stacked.a.row_stride = op->a.batch_stride;
+  }
+
+  gint64 batch = stacked.batch, m = stacked.m, n = op->n, k = op->k;
+
+  job.multiply = choose (op, m);
+  *product = (CpuProduct){ work, m, n, k, .out_stride = n };
+
+  gboolean blas = job.multiply == gst_cudamat_cpu_multiply_blas;
+
+  if (!prepare (&stacked, &stacked.a, m, k, blas, &cache->a, &product->a,
+          &job.a_step, error) ||
+      !prepare (&stacked, &stacked.b, k, n, blas, &cache->b, &product->b,
+          &job.b_step, error))
+    return FALSE;
+
+  out.col_stride = 1;
+  epilogue->work_dtype = work;
+  epilogue->scalars = op->scalars;
+  gst_cudamat_cpu_view_matrix (
+      &epilogue->c, &op->c, op->dtype, op->batch, op->m, n);
+  gst_cudamat_cpu_view_matrix (
+      &epilogue->bias, &op->bias, op->dtype, op->batch, op->m, n);
+  gst_cudamat_cpu_view_matrix (&epilogue->out, &out,
+      gst_cudamat_activation_dtype (op->scalars.activation, op->dtype),
+      op->batch, op->m, n);
+
+  gboolean in_place = epilogue->out.dtype == work && epilogue->out.rank == 1 &&
+      (epilogue->out.strides[0] == 1 || epilogue->out.dims[0] == 1);
+  gboolean bare = in_place && op->scalars.alpha == 1 && !op->c.at.data &&
+      !op->bias.at.data &&
+      op->scalars.activation == GST_CUDAMAT_ACTIVATION_NONE;
+  gint64 items = in_place ? batch : CLAMP (PANEL / (m * n), 1, batch);
+  gint64 rows = in_place ? m : CLAMP (PANEL / n, 1, m);
+
+  if (!in_place && !reserve (&cache->sums, work, items * rows * n, error))
+    return FALSE;
+  job.sums = in_place ? out.at.data : cache->sums.data;
+
+  for (job.item = 0; job.item < batch; job.item += items) {
+    job.items = MIN (items, batch - job.item);
+    for (job.row = 0; job.row < m; job.row += rows) {
+      job.rows = MIN (rows, m - job.row);
+      multiply_panel (&job);
+      if (!bare) {
+        gst_cudamat_cpu_parallel_blocks (finish_block, &job,
+            job.items * job.rows * n,
+            0.25 + cpu_activation_cost (op->scalars.activation));
+      }
+    }
+  }
+  return TRUE;
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* One plain matrix product in a member of CPU_TYPES, three ways. */
+
+#pragma once
+
+#include "kernels/dtype.h"
+
+G_BEGIN_DECLS
+
+typedef struct
+{
+  gconstpointer data;
+  gint64 row_stride, col_stride;
+} CpuFactor;
+
+/* out = a b, where a is m x k and b is k x n. */
+typedef struct
+{
+  GstCudamatDType dtype;
+  gint64 m, n, k;
+  CpuFactor a, b;
+  gpointer out;
+  gint64 out_stride;
+} CpuProduct;
+
+typedef void (*CpuMultiply) (const CpuProduct *product);
+
+/* Any product, with no cost to start. */
+void gst_cudamat_cpu_multiply_direct (const CpuProduct *product);
+
+/* Integers, blocked for the registers and the cache. k is not 0. */
+void gst_cudamat_cpu_multiply_tiled (const CpuProduct *product);
+
+/* Floating types. Sizes are from 1 to G_MAXINT, and the factors must suit. */
+void gst_cudamat_cpu_multiply_blas (const CpuProduct *product);
+gboolean gst_cudamat_cpu_suits_blas (
+    const CpuFactor *factor, gint64 rows, gint64 cols);
+
+G_END_DECLS

@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* SpMV on compressed rows, cut into tiles of about equal work. */
+
+#include "kernels/cpu/block.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/entries.h"
+#include "kernels/cpu/epilogue.h"
+#include "kernels/cpu/parallel.h"
+
+/* A tile ends with the row that takes it to this many entries. */
+#define TILE_ENTRIES 8192
+
+/* Vectors that meet a tile while it is in the cache. */
+#define GROUP 8
+
+/* Entries summed in their own type before they join a row's wide sum. */
+#define RUN 256
+
+struct _GstCudamatSparse
+{
+  GstCudamatDType dtype;
+  GstCudamatCsr *csr; /* in the type that is computed in */
+  GArray *tiles;      /* the first row of each, then the number of rows */
+};
+
+/* Four sums, because each addition must wait for the one before it. */
+#define KERNEL(ID, T, A, W, kind) \
+  GST_CUDAMAT_INLINE A run_##ID (const A *values, const gint32 *columns, \
+      const A *x, gint64 i, gint64 end) \
+  { \
+    A s0 = 0, s1 = 0, s2 = 0, s3 = 0; \
+\
+    for (; i + 4 <= end; i += 4) { \
+      s0 += values[i] * x[columns[i]]; \
+      s1 += values[i + 1] * x[columns[i + 1]]; \
+      s2 += values[i + 2] * x[columns[i + 2]]; \
+      s3 += values[i + 3] * x[columns[i + 3]]; \
+    } \
+    for (; i < end; i++) \
+      s0 += values[i] * x[columns[i]]; \
+    return (s0 + s1) + (s2 + s3); \
+  } \
+\
+  static void rows_##ID (const GstCudamatCsr *csr, gint64 first, gint count, \
+      gconstpointer x, gpointer out) \
+  { \
+    const gint64 *row_ptr = csr->row_ptr + first; \
+    const gint32 *columns = csr->columns; \
+    const A *values = csr->values; \
+    A *sums = out; \
+\
+    for (gint row = 0; row < count; row++) { \
+      gint64 i = row_ptr[row], end = row_ptr[row + 1]; \
+      W sum = 0; \
+\
+      if (end - i <= RUN) { \
+        sums[row] = run_##ID (values, columns, x, i, end); \
+        continue; \
+      } \
+      for (; i < end; i += RUN) \
+        sum += run_##ID (values, columns, x, i, MIN (i + RUN, end)); \
+      sums[row] = (A) sum; \
+    } \
+  }
+#define ROW(ID, ...) [GST_CUDAMAT_##ID] = rows_##ID,
+
+CPU_TYPES (KERNEL)
+
+static __typeof__ (rows_INT32) *const kernels[] = { CPU_TYPES (ROW) };
+
+GstCudamatSparse *
+gst_cudamat_cpu_sparse_new (GstCudamatDevice *device, const GstCudamatCsr *csr,
+    GstCudamatSparseForm form, GError **error)
+{
+  GstCudamatCsr *copy = gst_cudamat_csr_new (
+      cpu_work_dtype (csr->dtype), csr->rows, csr->cols, csr->nnz, error);
+
+  if (!copy)
+    return NULL;
+
+  memcpy (copy->row_ptr, csr->row_ptr, (csr->rows + 1) * sizeof (gint64));
+  gst_cudamat_cast (copy->columns, GST_CUDAMAT_INT32, csr->columns,
+      GST_CUDAMAT_INT32, csr->nnz);
+  gst_cudamat_cast (
+      copy->values, copy->dtype, csr->values, csr->dtype, csr->nnz);
+
+  GstCudamatSparse *matrix = g_new (GstCudamatSparse, 1);
+  gint64 first = 0;
+
+  *matrix = (GstCudamatSparse){ csr->dtype, copy,
+    g_array_new (FALSE, FALSE, sizeof first) };
+  g_array_append_val (matrix->tiles, first);
+  for (gint64 row = 1; row <= csr->rows; row++) {
+    if (row == csr->rows || row - first == CPU_BLOCK ||
+        csr->row_ptr[row] - csr->row_ptr[first] >= TILE_ENTRIES) {
+      first = row;
+      g_array_append_val (matrix->tiles, first);
+    }
+  }
+  return matrix;
+}
+
+void
+gst_cudamat_cpu_sparse_free (GstCudamatDevice *device, GstCudamatSparse *matrix)
+{
+  gst_cudamat_csr_free (matrix->csr);
+  g_array_unref (matrix->tiles);
+  g_free (matrix);
+}
+
+typedef struct
+{
+  const GstCudamatSparse *matrix;
+  gconstpointer x;
+  gint64 count;
+  CpuEpilogue epilogue;
+} Job;
+
+/* An item is one tile against one group of vectors. */
+static void
+multiply_tiles (gpointer data, gint64 start, gint64 end)
+{
+  const Job *job = data;
+  const GstCudamatCsr *csr = job->matrix->csr;
+  gint64 n_tiles = job->matrix->tiles->len - 1;
+  CpuBlock sums;
+
+  for (gint64 item = start; item < end; item++) {
+    const gint64 *tile =
+        &g_array_index (job->matrix->tiles, gint64, item % n_tiles);
+    gint64 group = item / n_tiles * GROUP;
+    gint rows = tile[1] - tile[0];
+
+    for (gint64 i = group; i < MIN (group + GROUP, job->count); i++) {
+      kernels[csr->dtype](csr, tile[0], rows,
+          cpu_element (job->x, csr->dtype, i * csr->cols), &sums);
+      gst_cudamat_cpu_epilogue (
+          &job->epilogue, i * csr->rows + tile[0], rows, &sums);
+    }
+  }
+}
+
+gboolean
+gst_cudamat_cpu_spmv (GstCudamatDevice *device, GstCudamatSparse *matrix,
+    const GstCudamatSpmv *op, GError **error)
+{
+  const GstCudamatCsr *csr = matrix->csr;
+  gint64 items = (matrix->tiles->len - 1) * ((op->count + GROUP - 1) / GROUP);
+  gint64 inputs = op->count * csr->cols;
+  gpointer widened = NULL;
+  Job job;
+
+  if (csr->dtype != matrix->dtype && inputs > 0) {
+    widened = gst_cudamat_cpu_alloc (
+        inputs * gst_cudamat_dtype_size (csr->dtype), error);
+    if (!widened)
+      return FALSE;
+    gst_cudamat_cast (widened, csr->dtype, op->x.data, matrix->dtype, inputs);
+  }
+
+  job.matrix = matrix;
+  job.x = widened ? widened : op->x.data;
+  job.count = op->count;
+  job.epilogue.work_dtype = csr->dtype;
+  job.epilogue.scalars = op->scalars;
+  job.epilogue.bias.at.data = NULL;
+  gst_cudamat_cpu_view_matrix (
+      &job.epilogue.c, &op->c, matrix->dtype, 1, op->count, csr->rows);
+  gst_cudamat_cpu_view_line (&job.epilogue.out, op->out.data,
+      gst_cudamat_activation_dtype (op->scalars.activation, matrix->dtype),
+      op->count * csr->rows, 1);
+
+  gst_cudamat_cpu_parallel (multiply_tiles, &job, items,
+      (3.0 * csr->nnz + 8.0 * csr->rows) * op->count / items);
+  free (widened);
+  return TRUE;
+}
