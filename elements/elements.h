@@ -8,6 +8,8 @@
 
 G_BEGIN_DECLS
 
+GST_ELEMENT_REGISTER_DECLARE (matrixsink);
+
 /* Exported for the plugin file, which holds nothing else; not for programs. */
 __attribute__ ((visibility ("default"))) gboolean
 gst_cudamat_register_elements (GstPlugin *plugin);

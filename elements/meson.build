@@ -4,4 +4,5 @@ subdir('tensor')
 core_sources += files(
   'common.c',
   'elements.c',
+  'gstmatrixsink.c',
 )

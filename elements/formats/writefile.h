@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Where a writer's bytes go. A file grows as NAME.part and takes its name only
+ * when it is committed; pipes and devices are written directly. */
+
+#pragma once
+
+#include <glib.h>
+
+G_BEGIN_DECLS
+
+#define GST_CUDAMAT_STDOUT "-"
+
+typedef struct _GstCudamatOutput GstCudamatOutput;
+
+/* Called now and then while a pipe takes nothing, with the microseconds for
+ * which it has not. FALSE gives up, which is an error. */
+typedef gboolean (*GstCudamatStallFunc) (gint64 waited, gpointer user_data);
+
+/* Checks that @location can be written. It is opened by the first write. */
+GstCudamatOutput *gst_cudamat_output_new (const gchar *location,
+    GstCudamatStallFunc stall, gpointer user_data, GError **error);
+
+/* A nameless temporary file, on the disk of @output if it has one. */
+GstCudamatOutput *gst_cudamat_output_new_spool (
+    const GstCudamatOutput *output, GError **error);
+
+void gst_cudamat_output_free (GstCudamatOutput *output);
+
+gboolean gst_cudamat_output_is_direct (const GstCudamatOutput *output);
+gboolean gst_cudamat_output_can_patch (const GstCudamatOutput *output);
+
+/* The bytes that are written out, up to the last whole row among them. */
+guint64 gst_cudamat_output_size (const GstCudamatOutput *output);
+
+/* If one of these three fails, a file is cut back to its last whole row. */
+gboolean gst_cudamat_output_write (
+    GstCudamatOutput *output, gconstpointer data, gsize size, GError **error);
+gboolean gst_cudamat_output_end_row (GstCudamatOutput *output, GError **error);
+gboolean gst_cudamat_output_flush (GstCudamatOutput *output, GError **error);
+
+/* Overwrites the first @size bytes, which have been flushed. */
+gboolean gst_cudamat_output_patch (
+    GstCudamatOutput *output, gconstpointer data, gsize size, GError **error);
+
+/* All that was written to a spool. */
+GBytes *gst_cudamat_output_map (GstCudamatOutput *spool, GError **error);
+
+/* Flushes, and reports what the system had put off reporting. The reader of a
+ * pipe sees its end. */
+gboolean gst_cudamat_output_close (GstCudamatOutput *output, GError **error);
+
+/* Gives a closed file its name, and takes that back. Each does nothing if it is
+ * done already. */
+gboolean gst_cudamat_output_commit (GstCudamatOutput *output, GError **error);
+gboolean gst_cudamat_output_revert (GstCudamatOutput *output, GError **error);
+
+/* Removes the part file. */
+void gst_cudamat_output_discard (GstCudamatOutput *output);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCudamatOutput, gst_cudamat_output_free)
+
+G_END_DECLS

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Numbers as text, in no locale. */
+
+#pragma once
+
+#include "kernels/dtype.h"
+
+G_BEGIN_DECLS
+
+/* Room for any value, and for a separator after it. */
+#define GST_CUDAMAT_NUMBER_SIZE 64
+
+/* Writes the fewest digits that read back as the same value of @dtype, a
+ * complex one as in "1+2j". Returns the end of the text, which has no
+ * terminator. @value needs no alignment. */
+gchar *gst_cudamat_number_to_text (
+    gchar *text, gconstpointer value, GstCudamatDType dtype);
+
+G_END_DECLS
