@@ -2,8 +2,7 @@
 
 #include "elements/tensor/buffer.h"
 
-#include <string.h>
-
+#include "elements/tensor/memory.h"
 #include "kernels/cast.h"
 #include "kernels/error.h"
 
@@ -24,6 +23,10 @@ gst_cudamat_buffer_check (
 gboolean
 gst_cudamat_buffer_map (GstBuffer *buffer, GstMapInfo *map, GError **error)
 {
+  GstCudamatBlock *block = gst_cudamat_buffer_peek_block (buffer, NULL);
+
+  if (block && !gst_cudamat_block_map (block, FALSE, error))
+    return FALSE;
   return gst_buffer_map (buffer, map, GST_MAP_READ) ||
       GST_CUDAMAT_FAIL (error, READ, "cannot map a buffer for reading");
 }

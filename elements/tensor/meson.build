@@ -1,4 +1,13 @@
 core_sources += files(
+  'block.c',
   'buffer.c',
+  'engine.c',
+  'gather.c',
   'info.c',
+  'memory.c',
+  'meta.c',
+  'outlet.c',
+  'pool.c',
+  'timeline.c',
+  'work.c',
 )

@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "elements/tensor/gather.h"
+
+#include <string.h>
+
+#include "elements/tensor/buffer.h"
+
+/* Pageable memory goes up through pinned pieces of this size, so that one
+ * crosses the bus while the host fills the next. */
+#define PIECE_BYTES ((gsize) 1 << 20)
+
+typedef struct
+{
+  GstCudamatBlock *dest;
+  /* The bytes of dest that have been queued. */
+  gsize done;
+  GstCudamatChunk *piece;
+  gsize piece_filled;
+} Gather;
+
+guint
+gst_cudamat_run_length (GstBuffer *const *buffers, guint count)
+{
+  gsize end = 0, offset = 0;
+  const GstCudamatBlock *block =
+      gst_cudamat_buffer_peek_block (buffers[0], &end);
+  guint length = 1;
+
+  for (; block && length < count; length++) {
+    end += gst_buffer_get_size (buffers[length - 1]);
+    if (gst_cudamat_buffer_peek_block (buffers[length], &offset) != block ||
+        offset != end)
+      break;
+  }
+  return length;
+}
+
+GstCudamatBlock *
+gst_cudamat_gather_on_host (GstCudamatEngine *engine, GstBuffer *const *buffers,
+    guint count, gsize size, GError **error)
+{
+  g_autoptr (GstCudamatBlock) block = gst_cudamat_block_new (
+      engine, GST_CUDAMAT_SIDE_HOST, size, GST_CUDAMAT_BY_HOST, error);
+
+  if (!block)
+    return NULL;
+
+  guint8 *dest = gst_cudamat_block_peek (block, GST_CUDAMAT_SIDE_HOST);
+  GstMapInfo map;
+
+  for (guint i = 0; i < count; i++) {
+    if (!gst_cudamat_buffer_map (buffers[i], &map, error))
+      return NULL;
+    if (map.size > 0)
+      memcpy (dest, map.data, map.size);
+    dest += map.size;
+    gst_buffer_unmap (buffers[i], &map);
+  }
+  return g_steal_pointer (&block);
+}
+
+/* Queues a copy to the next @size bytes of the block, and sets @ticket. */
+static gboolean
+append (Gather *self, GstCudamatStream stream, gconstpointer src, gsize size,
+    guint64 *ticket, GError **error)
+{
+  GstCudamatEngine *engine = self->dest->engine;
+  GstCudamatDevice *device = engine->device;
+  guint8 *dest = gst_cudamat_block_peek (self->dest, GST_CUDAMAT_SIDE_DEVICE);
+  gboolean ok = device->ops->copy (
+      device, device->streams[stream], dest + self->done, src, size, error);
+
+  *ticket = gst_cudamat_timeline_tick (engine->timeline, stream);
+  gst_cudamat_block_mark (
+      self->dest, GST_CUDAMAT_SIDE_DEVICE, stream, *ticket, TRUE);
+  self->done += size;
+  return ok;
+}
+
+static gboolean
+send_piece (Gather *self, GError **error)
+{
+  GstCudamatEngine *engine = self->dest->engine;
+  GstCudamatChunk *piece = g_steal_pointer (&self->piece);
+
+  if (!piece)
+    return TRUE;
+
+  gboolean ok =
+      append (self, GST_CUDAMAT_STREAM_UPLOAD, piece->data, self->piece_filled,
+          &piece->used.on[GST_CUDAMAT_STREAM_UPLOAD], error) &&
+      gst_cudamat_timeline_fence (
+          engine->timeline, GST_CUDAMAT_STREAM_UPLOAD, error);
+
+  gst_cudamat_pool_release (engine->pool, piece);
+  return ok;
+}
+
+static gboolean
+stage (Gather *self, const guint8 *data, gsize size, GError **error)
+{
+  while (size > 0) {
+    if (!self->piece) {
+      self->piece_filled = 0;
+      self->piece = gst_cudamat_pool_acquire (self->dest->engine->pool,
+          GST_CUDAMAT_SIDE_HOST, PIECE_BYTES, GST_CUDAMAT_BY_HOST, error);
+      if (!self->piece)
+        return FALSE;
+    }
+
+    gsize part = MIN (size, PIECE_BYTES - self->piece_filled);
+
+    memcpy ((guint8 *) self->piece->data + self->piece_filled, data, part);
+    self->piece_filled += part;
+    data += part;
+    size -= part;
+    if (self->piece_filled == PIECE_BYTES && !send_piece (self, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
+add_from_host (
+    Gather *self, GstBuffer *buffer, guint64 *uploaded, GError **error)
+{
+  GstMapInfo map;
+
+  if (!gst_cudamat_buffer_map (buffer, &map, error))
+    return FALSE;
+
+  gboolean ok = stage (self, map.data, map.size, error);
+
+  *uploaded += map.size;
+  gst_buffer_unmap (buffer, &map);
+  return ok;
+}
+
+static gboolean
+add_from_device (
+    Gather *self, GstBuffer *const *run, guint length, GError **error)
+{
+  const GstCudamatSide side = GST_CUDAMAT_SIDE_DEVICE;
+  gsize offset = 0, size = 0;
+  GstCudamatBlock *block = gst_cudamat_buffer_peek_block (run[0], &offset);
+  guint64 ticket;
+
+  for (guint i = 0; i < length; i++)
+    size += gst_buffer_get_size (run[i]);
+  if (!send_piece (self, error) ||
+      !gst_cudamat_block_order (block, side, FALSE, error) ||
+      !gst_cudamat_block_order (self->dest, side, TRUE, error))
+    return FALSE;
+
+  gboolean ok = append (self, GST_CUDAMAT_STREAM_COMPUTE,
+      gst_cudamat_block_peek (block, side) + offset, size, &ticket, error);
+
+  gst_cudamat_block_mark (
+      block, side, GST_CUDAMAT_STREAM_COMPUTE, ticket, FALSE);
+  return ok;
+}
+
+GstCudamatBlock *
+gst_cudamat_gather_on_device (GstCudamatEngine *engine,
+    GstBuffer *const *buffers, guint count, gsize size, guint64 *uploaded,
+    GError **error)
+{
+  Gather self = { .dest =
+                      gst_cudamat_block_new (engine, GST_CUDAMAT_SIDE_DEVICE,
+                          size, GST_CUDAMAT_STREAM_UPLOAD, error) };
+  gboolean ok = self.dest != NULL;
+
+  for (guint i = 0, length; ok && i < count; i += length) {
+    if (gst_cudamat_buffer_is_on_device (buffers[i], engine)) {
+      length = gst_cudamat_run_length (buffers + i, count - i);
+      ok = add_from_device (&self, buffers + i, length, error);
+    } else {
+      length = 1;
+      ok = add_from_host (&self, buffers[i], uploaded, error);
+    }
+  }
+
+  if (ok && send_piece (&self, error))
+    return self.dest;
+
+  if (self.piece)
+    gst_cudamat_pool_release (engine->pool, self.piece);
+  g_clear_pointer (&self.dest, gst_cudamat_block_unref);
+  return NULL;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Tensor memory: a GstMemory over part of a block. A plain map always works. */
+
+#pragma once
+
+#include "elements/tensor/block.h"
+
+G_BEGIN_DECLS
+
+#define GST_CUDAMAT_MEMORY_TYPE "CudamatrixMemory"
+
+/* Takes its own reference to @block. */
+GstMemory *gst_cudamat_memory_new (
+    GstCudamatBlock *block, gsize offset, gsize size);
+
+/* If all of @buffer is one tensor memory, its block and its offset there. */
+GstCudamatBlock *gst_cudamat_buffer_peek_block (
+    GstBuffer *buffer, gsize *offset);
+
+/* Whether @buffer's contents are in the memory of @engine's device. */
+gboolean gst_cudamat_buffer_is_on_device (
+    GstBuffer *buffer, GstCudamatEngine *engine);
+
+/* A buffer with the timestamps, flags and metas of @buffer, which it takes, and
+ * part of @block, or nothing if @size is 0, as its contents. */
+GstBuffer *gst_cudamat_buffer_replace (
+    GstBuffer *buffer, GstCudamatBlock *block, gsize offset, gsize size);
+
+/* Answers a query on the sink pad of an element that computes on @engine: see
+ * gst_cudamat_meta_answer(). Large tensors of @size bytes are offered a pool of
+ * pinned memory. */
+gboolean gst_cudamat_memory_answer (
+    GstQuery *query, GstCudamatEngine *engine, gsize size);
+
+G_END_DECLS

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "elements/tensor/outlet.h"
+
+#include "elements/common.h"
+
+void
+gst_cudamat_outlet_init (GstCudamatOutlet *self, GstPad *pad)
+{
+  *self = (GstCudamatOutlet){ .pad = pad };
+}
+
+void
+gst_cudamat_outlet_reset (GstCudamatOutlet *self)
+{
+  gst_clear_caps (&self->caps);
+  g_queue_clear_full (&self->held, (GDestroyNotify) gst_event_unref);
+  gst_cudamat_outlet_init (self, self->pad);
+}
+
+static void
+release_events (GstCudamatOutlet *self)
+{
+  GstEvent *event;
+
+  while ((event = g_queue_pop_head (&self->held)))
+    gst_pad_push_event (self->pad, event);
+}
+
+GstFlowReturn
+gst_cudamat_outlet_set_caps (
+    GstCudamatOutlet *self, GstCaps *caps, GstCudamatEngine *engine)
+{
+  gboolean ask = gst_pad_check_reconfigure (self->pad) || !self->caps;
+
+  if (!self->caps || !gst_caps_is_equal (self->caps, caps)) {
+    if (!gst_pad_push_event (self->pad, gst_event_new_caps (caps))) {
+      gst_pad_mark_reconfigure (self->pad);
+      return GST_PAD_IS_FLUSHING (self->pad) ? GST_FLOW_FLUSHING
+                                             : GST_FLOW_NOT_NEGOTIATED;
+    }
+    gst_caps_replace (&self->caps, caps);
+    release_events (self);
+  }
+
+  if (ask) {
+    self->readers = gst_cudamat_meta_ask (
+        self->pad, caps, engine->device->name, &self->lists);
+    /* A flush cuts the question short. */
+    if (GST_PAD_IS_FLUSHING (self->pad))
+      gst_pad_mark_reconfigure (self->pad);
+  }
+  return GST_FLOW_OK;
+}
+
+GstFlowReturn
+gst_cudamat_outlet_set_info (GstCudamatOutlet *self, const GstCudamatInfo *info,
+    GstCudamatEngine *engine)
+{
+  if (gst_cudamat_info_equal (&self->info, info) &&
+      !gst_pad_needs_reconfigure (self->pad))
+    return GST_FLOW_OK;
+
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GstCaps) caps =
+      gst_cudamat_info_negotiate (info, self->pad, &error);
+
+  if (!caps)
+    return gst_cudamat_post_error (GST_PAD_PARENT (self->pad), error);
+
+  GstFlowReturn flow = gst_cudamat_outlet_set_caps (self, caps, engine);
+
+  if (flow == GST_FLOW_OK)
+    self->info = *info;
+  return flow;
+}
+
+gboolean
+gst_cudamat_outlet_push_event (GstCudamatOutlet *self, GstEvent *event)
+{
+  GstEventType type = GST_EVENT_TYPE (event);
+
+  if (type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE) {
+    release_events (self);
+  } else if (type == GST_EVENT_FLUSH_STOP) {
+    /* As on a pad, what is sticky outlives a flush, but for the segment. */
+    for (guint left = self->held.length; left > 0; left--) {
+      GstEvent *held = g_queue_pop_head (&self->held);
+
+      if (GST_EVENT_IS_STICKY (held) &&
+          GST_EVENT_TYPE (held) != GST_EVENT_SEGMENT)
+        g_queue_push_tail (&self->held, held);
+      else
+        gst_event_unref (held);
+    }
+  } else if (!self->caps && type == GST_EVENT_GAP) {
+    gst_event_unref (event);
+    return TRUE;
+  } else if (!self->caps && type != GST_EVENT_STREAM_START &&
+      (GST_EVENT_IS_STICKY (event) || self->held.length > 0)) {
+    g_queue_push_tail (&self->held, event);
+    return TRUE;
+  }
+  return gst_pad_push_event (self->pad, event);
+}
+
+GstFlowReturn
+gst_cudamat_outlet_push (
+    GstCudamatOutlet *self, GstBuffer **buffers, guint count)
+{
+  GstFlowReturn flow = GST_FLOW_OK;
+
+  if (self->lists && count > 1) {
+    GstBufferList *list = gst_buffer_list_new_sized (count);
+
+    for (guint i = 0; i < count; i++)
+      gst_buffer_list_add (list, buffers[i]);
+    return gst_pad_push_list (self->pad, list);
+  }
+
+  /* One by one, since a sink syncs on a list's first buffer only. */
+  for (guint i = 0; i < count; i++) {
+    if (flow == GST_FLOW_OK)
+      flow = gst_pad_push (self->pad, buffers[i]);
+    else
+      gst_buffer_unref (buffers[i]);
+  }
+  return flow;
+}
