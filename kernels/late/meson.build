@@ -1,1 +1,1 @@
-core_sources += files('late.c')
+core_sources += files('memory.c', 'operations.c', 'queue.c', 'state.c')

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The inside of the late device. One lock guards all of it, and is held for
+ * every call here but the first. */
+
+#pragma once
+
+#include "kernels/late/late.h"
+
+G_BEGIN_DECLS
+
+typedef struct
+{
+  guint8 *data;
+  gsize size;
+  GstCudamatSide side;
+  gboolean exists; /* its stream has allocated it, and not yet freed it */
+  guint users;     /* queued work, and the owner */
+} LateMemory;
+
+/* A place in a stream. It is a GRcBox. */
+typedef struct
+{
+  GQueue *stream;
+  gboolean passed;
+  guint polls;
+  guint64 time;
+} LateMark;
+
+typedef struct _LateWork LateWork;
+
+struct _LateWork
+{
+  const gchar *name;
+  gboolean (*run) (LateWork *work, GError **error);
+  LateMark *awaits;
+  LateMark *passes;
+  LateMemory *uses[5];
+  guint n_uses;
+  gboolean refused; /* it broke a rule, and will not be queued */
+
+  gpointer object; /* memory, a cache or a matrix */
+  union
+  {
+    struct
+    {
+      gpointer dest;
+      gconstpointer src;
+      gsize size;
+    } copy;
+    GstCudamatConvert convert;
+    GstCudamatBinary binary;
+    GstCudamatReduce reduce;
+    GstCudamatAccumulate accumulate;
+    GstCudamatGemm gemm;
+    GstCudamatSpmv spmv;
+  };
+};
+
+typedef struct
+{
+  GstCudamatLateStats stats;
+  GQueue *compute;
+  GList *streams;
+  gsize memory_limit;
+  GError *error; /* of work that has run */
+} LateState;
+
+/* state.c */
+
+LateState *gst_cudamat_late_lock (void);
+void gst_cudamat_late_unlock (LateState *state);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (LateState, gst_cudamat_late_unlock)
+
+#define LATE_LOCKED(state) \
+  G_GNUC_UNUSED g_autoptr (LateState) state = gst_cudamat_late_lock ()
+
+/* The critical is logged on unlocking, since its handler may not return. */
+void gst_cudamat_late_complain (const gchar *format, ...) G_GNUC_PRINTF (1, 2);
+
+/* Counts a call, and fails it with @code if its turn has come. */
+gboolean gst_cudamat_late_admit (
+    const gchar *name, GstCudamatError code, GError **error);
+gboolean gst_cudamat_late_is_broken (void);
+
+/* queue.c */
+
+LateWork *gst_cudamat_late_work_new (
+    const gchar *name, gboolean (*run) (LateWork *work, GError **error));
+void gst_cudamat_late_queue (LateState *state, GQueue *stream, LateWork *work);
+/* The same for a call that can fail. It takes @work even then. */
+gboolean gst_cudamat_late_submit (
+    LateState *state, GQueue *stream, LateWork *work, GError **error);
+void gst_cudamat_late_run_until (LateState *state, LateMark *mark);
+void gst_cudamat_late_drain (LateState *state, GQueue *stream);
+
+/* memory.c */
+
+/* Notes that @work uses the bytes from @data + @first up to @data + @end. The
+ * side is checked unless it is GST_CUDAMAT_N_SIDES. */
+void gst_cudamat_late_use (LateWork *work, const gchar *what,
+    gconstpointer data, gint64 first, gint64 end, GstCudamatSide side);
+void gst_cudamat_late_memory_unref (LateMemory *memory);
+
+/* Each fills its part of the table. */
+void gst_cudamat_late_add_memory (GstCudamatDeviceOps *ops);
+void gst_cudamat_late_add_events (GstCudamatDeviceOps *ops);
+void gst_cudamat_late_add_operations (GstCudamatDeviceOps *ops);
+
+G_END_DECLS
