@@ -1,6 +1,7 @@
 check_sources = files(
   'info.c',
   'main.c',
+  'matrixqueue.c',
 )
 
 executable('check', check_sources,
