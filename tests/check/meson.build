@@ -1,7 +1,13 @@
 check_sources = files(
   'info.c',
+  'kernel_binary.c',
+  'kernel_convert.c',
+  'kernel_gemm.c',
+  'kernel_spmv.c',
   'main.c',
   'matrixqueue.c',
+  'reference.c',
+  'rig.c',
 )
 
 executable('check', check_sources,
