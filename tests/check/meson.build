@@ -1,8 +1,12 @@
 check_sources = files(
   'info.c',
   'kernel_binary.c',
+  'kernel_cast.c',
   'kernel_convert.c',
+  'kernel_device.c',
   'kernel_gemm.c',
+  'kernel_huge.c',
+  'kernel_reduce.c',
   'kernel_spmv.c',
   'main.c',
   'matrixqueue.c',
