@@ -9,6 +9,7 @@
 G_BEGIN_DECLS
 
 GST_ELEMENT_REGISTER_DECLARE (matrixqueue);
+GST_ELEMENT_REGISTER_DECLARE (matrixscope);
 GST_ELEMENT_REGISTER_DECLARE (matrixsink);
 
 /* Exported for the plugin file, which holds nothing else; not for programs. */

@@ -1,4 +1,5 @@
 subdir('formats')
+subdir('scope')
 subdir('tensor')
 
 core_sources += files(
@@ -6,5 +7,6 @@ core_sources += files(
   'common.c',
   'elements.c',
   'gstmatrixqueue.c',
+  'gstmatrixscope.c',
   'gstmatrixsink.c',
 )

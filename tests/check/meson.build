@@ -10,6 +10,8 @@ check_sources = files(
   'kernel_spmv.c',
   'main.c',
   'matrixqueue.c',
+  'matrixscope.c',
+  'matrixsink.c',
   'reference.c',
   'rig.c',
 )

@@ -14,29 +14,12 @@ import pytest
 import scipy.io
 
 import support
+from rawsource import caps, source
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 FLOATS = ["float16", "float32", "float64"]
 OLD = b"the old file"
 BLOCK = np.arange(6, dtype="float32").reshape(2, 3)
-
-
-def caps(shape, dtype):
-    dimensions = ":".join(map(str, reversed(shape))) or "1"
-    return (
-        "other/tensors,format=static,num_tensors=1,"
-        f"dimensions='(string){dimensions}',types={dtype},rank={len(shape)}"
-    )
-
-
-def source(folder, *blocks, dtype=None, name="in"):
-    """The start of a launch line that sends each of the equal blocks as a buffer."""
-    (folder / name).write_bytes(b"".join(block.tobytes() for block in blocks))
-    first = blocks[0]
-    return (
-        f"filesrc location={name} blocksize={first.nbytes}"
-        f" ! {caps(first.shape, dtype or first.dtype)}"
-    )
 
 
 def names(folder):

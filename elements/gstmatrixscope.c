@@ -1,0 +1,398 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/**
+ * SECTION:element-matrixscope
+ *
+ * Draws a video frame for each tensor, with a colour bar. A heatmap shows the
+ * matrix as it is printed. A waterfall shows rows as time, running to the
+ * right, with the first column at the bottom, as in a spectrogram.
+ *
+ * |[
+ * gst-launch-1.0 matrixtestsrc shape=24x40 num-buffers=1 ! matrixscope \
+ *   ! pngenc ! filesink location=matrix.png
+ * ]|
+ */
+
+#include <math.h>
+
+#include "elements/common.h"
+#include "elements/elements.h"
+#include "elements/scope/picture.h"
+#include "elements/tensor/buffer.h"
+
+#define DEFAULT_STYLE STYLE_HEATMAP
+#define DEFAULT_WIDTH 800
+#define DEFAULT_HEIGHT 450
+#define AUTO_MIN (-G_MAXDOUBLE)
+#define AUTO_MAX G_MAXDOUBLE
+
+/* What tells a video frame from a batch of narrow matrices. */
+#define MAX_IMAGE_CHANNELS 4
+#define MIN_IMAGE_WIDTH 16
+
+typedef enum
+{
+  STYLE_HEATMAP,
+  STYLE_WATERFALL,
+} Style;
+
+enum
+{
+  PROP_0,
+  PROP_STYLE,
+  PROP_MIN,
+  PROP_MAX,
+};
+
+static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
+    "sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_CUDAMAT_CAPS));
+static GstStaticPadTemplate src_template =
+    GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC, GST_PAD_ALWAYS,
+        GST_STATIC_CAPS ("video/x-raw, "
+                         "format = (string) { RGBx, BGRx, RGBA, BGRA }, "
+                         "width = (int) [ 1, 16384 ], "
+                         "height = (int) [ 1, 16384 ], "
+                         "framerate = (fraction) [ 0, max ]"));
+
+GST_CUDAMAT_DEFINE_ENUM (style_get_type, "GstCudamatScopeStyle",
+    { STYLE_HEATMAP, "Each matrix alone, with its first row at the top",
+        "heatmap" },
+    { STYLE_WATERFALL,
+        "The latest rows from left to right, with the first column at the "
+        "bottom",
+        "waterfall" });
+
+G_DECLARE_FINAL_TYPE (
+    GstCudamatScope, gst_cudamat_scope, GST, CUDAMAT_SCOPE, GstElement)
+
+struct _GstCudamatScope
+{
+  GstElement parent;
+  GstPad *sinkpad, *srcpad;
+
+  /* Under the object lock. */
+  Style style;
+  gdouble min, max;
+
+  GstCudamatInfo info;
+  /* The size and byte order that were negotiated, without pixels. */
+  GstCudamatCanvas format;
+  GstCudamatGrid grid;
+  Style grid_style;
+};
+
+G_DEFINE_TYPE (GstCudamatScope, gst_cudamat_scope, GST_TYPE_ELEMENT)
+GST_ELEMENT_REGISTER_DEFINE (
+    matrixscope, "matrixscope", GST_RANK_NONE, gst_cudamat_scope_get_type ());
+
+#define parent_class gst_cudamat_scope_parent_class
+
+static void
+fixate (GstStructure *s, const GstCudamatInfo *info)
+{
+  gint fps_n = info->fps_n, fps_d = info->fps_d;
+  gint64 rows = info->shape.rank > 0 ? info->shape.dims[0] : 1;
+
+  if (info->rate > 0 && rows > 0 && info->rate / (gdouble) rows < G_MAXINT)
+    gst_util_double_to_fraction (info->rate / (gdouble) rows, &fps_n, &fps_d);
+
+  gst_structure_fixate_field_nearest_int (s, "width", DEFAULT_WIDTH);
+  gst_structure_fixate_field_nearest_int (s, "height", DEFAULT_HEIGHT);
+  gst_structure_fixate_field_nearest_fraction (s, "framerate", fps_n, fps_d);
+  if (gst_structure_has_field (s, "pixel-aspect-ratio"))
+    gst_structure_fixate_field_nearest_fraction (s, "pixel-aspect-ratio", 1, 1);
+  gst_structure_fixate (s);
+}
+
+static GstFlowReturn
+negotiate (GstCudamatScope *self)
+{
+  g_autoptr (GstCaps) ours = gst_pad_get_pad_template_caps (self->srcpad);
+  g_autoptr (GstCaps) caps = gst_pad_peer_query_caps (self->srcpad, ours);
+
+  if (!gst_caps_is_empty (caps)) {
+    caps = gst_caps_make_writable (gst_caps_truncate (caps));
+
+    GstStructure *s = gst_caps_get_structure (caps, 0);
+
+    fixate (s, &self->info);
+    gst_structure_get_int (s, "width", &self->format.width);
+    gst_structure_get_int (s, "height", &self->format.height);
+    self->format.blue_first = gst_structure_get_string (s, "format")[0] == 'B';
+    if (gst_pad_push_event (self->srcpad, gst_event_new_caps (caps)))
+      return GST_FLOW_OK;
+  }
+
+  gst_pad_mark_reconfigure (self->srcpad);
+  return GST_PAD_IS_FLUSHING (self->srcpad) ? GST_FLOW_FLUSHING
+                                            : GST_FLOW_NOT_NEGOTIATED;
+}
+
+/* A batch is its matrices one after another, and a vector is one row. The
+ * channels of a video frame stay beside each other. */
+static void
+as_matrix (
+    const GstCudamatShape *shape, Style style, gint64 *rows, gint64 *columns)
+{
+  GstCudamatShape outer = *shape;
+
+  *columns = outer.rank > 0 ? outer.dims[--outer.rank] : 1;
+  if (style == STYLE_HEATMAP && outer.rank == 2 &&
+      *columns <= MAX_IMAGE_CHANNELS && outer.dims[1] >= MIN_IMAGE_WIDTH)
+    *columns *= outer.dims[--outer.rank];
+  *rows = gst_cudamat_shape_count (&outer);
+}
+
+static gboolean
+update_grid (
+    GstCudamatScope *self, GstBuffer *buffer, Style style, GError **error)
+{
+  GstCudamatBox plot =
+      gst_cudamat_picture_plot (self->format.width, self->format.height);
+  gboolean sideways = style == STYLE_WATERFALL;
+  gint64 rows, columns;
+  GstMapInfo map;
+
+  as_matrix (&self->info.shape, style, &rows, &columns);
+  if (!gst_cudamat_buffer_check (buffer, &self->info, error) ||
+      !gst_cudamat_grid_prepare (&self->grid,
+          sideways ? plot.width : plot.height,
+          sideways ? plot.height : plot.width, columns, error) ||
+      !gst_cudamat_buffer_map (buffer, &map, error))
+    return FALSE;
+
+  if (style == STYLE_HEATMAP || style != self->grid_style)
+    self->grid.rows = 0;
+  self->grid_style = style;
+  gst_cudamat_grid_append (&self->grid, map.data, self->info.dtype, rows);
+  gst_buffer_unmap (buffer, &map);
+  return TRUE;
+}
+
+static GstBuffer *
+draw (GstCudamatScope *self, GstBuffer *tensor, GError **error)
+{
+  GstCudamatCanvas canvas = self->format;
+  gsize size = (gsize) canvas.width * canvas.height * sizeof *canvas.pixels;
+
+  GST_OBJECT_LOCK (self);
+  Style style = self->style;
+  gdouble min = self->min > AUTO_MIN ? self->min : NAN;
+  gdouble max = self->max < AUTO_MAX ? self->max : NAN;
+  GST_OBJECT_UNLOCK (self);
+
+  if (!update_grid (self, tensor, style, error))
+    return NULL;
+
+  canvas.pixels = g_try_malloc (size);
+  if (!canvas.pixels) {
+    GST_CUDAMAT_FAIL (error, NO_MEMORY,
+        "there is no memory for a %dx%d picture", canvas.width, canvas.height);
+    return NULL;
+  }
+
+  GstBuffer *frame = gst_buffer_new_wrapped (canvas.pixels, size);
+
+  gst_cudamat_picture_draw (
+      &canvas, &self->grid, style == STYLE_WATERFALL, min, max);
+  gst_buffer_copy_into (frame, tensor, GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
+  GST_BUFFER_OFFSET (frame) = GST_BUFFER_OFFSET_END (frame) =
+      GST_BUFFER_OFFSET_NONE;
+  if (GST_BUFFER_IS_DISCONT (tensor))
+    GST_BUFFER_FLAG_SET (frame, GST_BUFFER_FLAG_DISCONT);
+  return frame;
+}
+
+static GstFlowReturn
+gst_cudamat_scope_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
+{
+  GstCudamatScope *self = GST_CUDAMAT_SCOPE (parent);
+  g_autoptr (GstBuffer) tensor = buffer;
+  g_autoptr (GError) error = NULL;
+  GstFlowReturn flow;
+
+  if (self->info.dtype == GST_CUDAMAT_DTYPE_AUTO) {
+    GST_CUDAMAT_FAIL (&error, FORMAT,
+        "the stream has no caps; put matrixparse or matrixconvert first");
+    return gst_cudamat_post_error (self, error);
+  }
+  if (gst_pad_check_reconfigure (self->srcpad) &&
+      (flow = negotiate (self)) != GST_FLOW_OK)
+    return flow;
+
+  GstBuffer *frame = draw (self, tensor, &error);
+
+  gst_clear_buffer (&tensor);
+  return frame ? gst_pad_push (self->srcpad, frame)
+               : gst_cudamat_post_error (self, error);
+}
+
+/* The video keeps its caps when the tensors change their shape. */
+static gboolean
+set_caps (GstCudamatScope *self, GstEvent *event)
+{
+  g_autoptr (GError) error = NULL;
+  GstCudamatInfo info;
+  GstCaps *caps;
+
+  gst_event_parse_caps (event, &caps);
+  if (!gst_cudamat_info_from_caps (&info, caps, &error)) {
+    gst_cudamat_post_error (self, error);
+    return FALSE;
+  }
+
+  self->info = info;
+  if (self->format.width > 0)
+    return TRUE;
+
+  /* If this fails, the first buffer tries again and tells of it. */
+  gst_pad_check_reconfigure (self->srcpad);
+  negotiate (self);
+  return TRUE;
+}
+
+static gboolean
+gst_cudamat_scope_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
+{
+  GstCudamatScope *self = GST_CUDAMAT_SCOPE (parent);
+
+  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS) {
+    gboolean ok = set_caps (self, event);
+
+    gst_event_unref (event);
+    return ok;
+  }
+
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP)
+    gst_cudamat_grid_clear (&self->grid);
+  return gst_pad_event_default (pad, parent, event);
+}
+
+/* Only at the start: an application sets a new range one end at a time. */
+static gboolean
+check_range (GstCudamatScope *self)
+{
+  g_autoptr (GError) error = NULL;
+
+  GST_OBJECT_LOCK (self);
+  gboolean ok = self->min < self->max ||
+      GST_CUDAMAT_FAIL (&error, SETTINGS, "min must be less than max");
+  GST_OBJECT_UNLOCK (self);
+
+  if (!ok)
+    gst_cudamat_post_error (self, error);
+  return ok;
+}
+
+static GstStateChangeReturn
+gst_cudamat_scope_change_state (GstElement *element, GstStateChange transition)
+{
+  GstCudamatScope *self = GST_CUDAMAT_SCOPE (element);
+
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !check_range (self))
+    return GST_STATE_CHANGE_FAILURE;
+
+  GstStateChangeReturn result =
+      GST_ELEMENT_CLASS (parent_class)->change_state (element, transition);
+
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
+    gst_cudamat_grid_clear (&self->grid);
+    self->info.dtype = GST_CUDAMAT_DTYPE_AUTO;
+    self->format.width = 0;
+  }
+  return result;
+}
+
+static void
+gst_cudamat_scope_set_property (
+    GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  GstCudamatScope *self = GST_CUDAMAT_SCOPE (object);
+
+  GST_OBJECT_LOCK (self);
+  switch (id) {
+    case PROP_STYLE:
+      self->style = g_value_get_enum (value);
+      break;
+    case PROP_MIN:
+      self->min = g_value_get_double (value);
+      break;
+    case PROP_MAX:
+      self->max = g_value_get_double (value);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+  }
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+gst_cudamat_scope_get_property (
+    GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  GstCudamatScope *self = GST_CUDAMAT_SCOPE (object);
+
+  GST_OBJECT_LOCK (self);
+  switch (id) {
+    case PROP_STYLE:
+      g_value_set_enum (value, self->style);
+      break;
+    case PROP_MIN:
+      g_value_set_double (value, self->min);
+      break;
+    case PROP_MAX:
+      g_value_set_double (value, self->max);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+  }
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+gst_cudamat_scope_class_init (GstCudamatScopeClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
+
+  object_class->set_property = gst_cudamat_scope_set_property;
+  object_class->get_property = gst_cudamat_scope_get_property;
+
+  g_object_class_install_property (object_class, PROP_STYLE,
+      g_param_spec_enum ("style", "Style", "How the tensors are laid out",
+          style_get_type (), DEFAULT_STYLE, GST_CUDAMAT_PARAM_PLAYING));
+  g_object_class_install_property (object_class, PROP_MIN,
+      g_param_spec_double ("min", "Minimum",
+          "The value of the darkest colour; by default the least finite value "
+          "in the picture",
+          AUTO_MIN, AUTO_MAX, AUTO_MIN, GST_CUDAMAT_PARAM_PLAYING));
+  g_object_class_install_property (object_class, PROP_MAX,
+      g_param_spec_double ("max", "Maximum",
+          "The value of the lightest colour; by default the greatest finite "
+          "value in the picture",
+          AUTO_MIN, AUTO_MAX, AUTO_MAX, GST_CUDAMAT_PARAM_PLAYING));
+
+  gst_element_class_add_static_pad_template (element_class, &sink_template);
+  gst_element_class_add_static_pad_template (element_class, &src_template);
+  gst_element_class_set_static_metadata (element_class, "Matrix scope",
+      "Visualization/Tensor",
+      "Draws tensors as a heatmap or a waterfall, with a colour bar",
+      GST_CUDAMAT_AUTHOR);
+  element_class->change_state = gst_cudamat_scope_change_state;
+}
+
+static void
+gst_cudamat_scope_init (GstCudamatScope *self)
+{
+  self->style = DEFAULT_STYLE;
+  self->min = AUTO_MIN;
+  self->max = AUTO_MAX;
+
+  self->sinkpad = gst_pad_new_from_static_template (&sink_template, "sink");
+  gst_pad_set_chain_function (self->sinkpad, gst_cudamat_scope_chain);
+  gst_pad_set_event_function (self->sinkpad, gst_cudamat_scope_sink_event);
+  gst_element_add_pad (GST_ELEMENT (self), self->sinkpad);
+
+  self->srcpad = gst_pad_new_from_static_template (&src_template, "src");
+  gst_element_add_pad (GST_ELEMENT (self), self->srcpad);
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* A matrix shrunk to no more cells than there are pixels, with its extremes. */
+
+#pragma once
+
+#include "kernels/dtype.h"
+
+G_BEGIN_DECLS
+
+typedef struct
+{
+  /* Of the finite values; @low is above @high if there are none. */
+  gdouble low, high;
+  gboolean minus_inf, plus_inf;
+} GstCudamatCell;
+
+/* Row-major, and empty when zeroed. */
+typedef struct
+{
+  GstCudamatCell *cells;
+  gint rows, columns;
+  gint max_rows;
+  /* The columns of the matrices that it holds. */
+  gint64 width;
+} GstCudamatGrid;
+
+void gst_cudamat_grid_clear (GstCudamatGrid *grid);
+
+/* Empties the grid if it was made for another size or @width. */
+gboolean gst_cudamat_grid_prepare (GstCudamatGrid *grid, gint max_rows,
+    gint max_columns, gint64 width, GError **error);
+
+/* Appends @rows rows, a cell each, and forgets the oldest to make room. More
+ * than the grid holds are shrunk to fill it. Complex values give their
+ * magnitude. */
+void gst_cudamat_grid_append (GstCudamatGrid *grid, const guint8 *data,
+    GstCudamatDType dtype, gint64 rows);
+
+/* What decides the value that each cell shows. */
+typedef struct
+{
+  /* The finite range; @low is above @high if there is none. */
+  gdouble low, high;
+  /* Values beyond these stand out from the other cells. */
+  gdouble trough, peak;
+} GstCudamatSummary;
+
+GstCudamatSummary gst_cudamat_grid_summarize (const GstCudamatGrid *grid);
+
+/* The cell's maximum, or its minimum if only that stands out; NaN if it holds
+ * nothing else. */
+gdouble gst_cudamat_cell_value (
+    const GstCudamatCell *cell, const GstCudamatSummary *summary);
+
+G_END_DECLS

@@ -1,0 +1,6 @@
+core_sources += files(
+  'canvas.c',
+  'grid.c',
+  'palette.c',
+  'picture.c',
+)

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The colour map: from near black through violet and orange to pale yellow,
+ * with lightness rising evenly, so that it also reads in grey. */
+
+#pragma once
+
+#include <glib.h>
+
+G_BEGIN_DECLS
+
+#define GST_CUDAMAT_PALETTE_SIZE 256
+
+/* (transfer none): sRGB colours as 0xRRGGBB. */
+const guint32 *gst_cudamat_palette_get (void);
+
+G_END_DECLS

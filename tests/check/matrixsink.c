@@ -1,0 +1,306 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* When matrixsink gives its file its name, as an application sees it. */
+
+#include "tests/check/suite.h"
+
+#include <glib/gstdio.h>
+#include <gst/check/gstharness.h>
+
+#include "elements/tensor/info.h"
+
+#define OLD "old\n"
+#define CAPS GST_CUDAMAT_CAPS ", dimensions = (string) 1:1, types = uint8"
+
+static struct
+{
+  gchar *folder, *path, *part;
+  GstElement *pipeline, *sink;
+  GstBus *bus;
+  GstPad *pad;
+} job;
+
+static void
+set_up (const gchar *old)
+{
+  job.folder = g_dir_make_tmp (NULL, NULL);
+  job.path = g_build_filename (job.folder, "out.csv", NULL);
+  job.part = g_strconcat (job.path, ".part", NULL);
+  if (old)
+    fail_unless (g_file_set_contents (job.path, old, -1, NULL));
+
+  job.pipeline = gst_object_ref_sink (gst_pipeline_new (NULL));
+  job.bus = gst_element_get_bus (job.pipeline);
+  job.sink =
+      gst_element_factory_make_full ("matrixsink", "location", job.path, NULL);
+  job.pad = gst_element_get_static_pad (job.sink, "sink");
+  gst_bin_add (GST_BIN (job.pipeline), job.sink);
+}
+
+static void
+tear_down (void)
+{
+  gst_element_set_state (job.pipeline, GST_STATE_NULL);
+  gst_object_unref (job.pad);
+  gst_object_unref (job.bus);
+  gst_object_unref (job.pipeline);
+  g_remove (job.path);
+  g_remove (job.part);
+  assert_equals_int (g_rmdir (job.folder), 0);
+  g_free (job.part);
+  g_free (job.path);
+  g_free (job.folder);
+}
+
+static void
+send_segment (void)
+{
+  GstSegment segment;
+
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  gst_pad_send_event (job.pad, gst_event_new_segment (&segment));
+}
+
+static void
+play (void)
+{
+  g_autoptr (GstCaps) caps = gst_caps_from_string (CAPS);
+
+  assert_equals_int (gst_element_set_state (job.pipeline, GST_STATE_PLAYING),
+      GST_STATE_CHANGE_SUCCESS);
+  gst_pad_send_event (job.pad, gst_event_new_stream_start ("test"));
+  gst_pad_send_event (job.pad, gst_event_new_caps (caps));
+  send_segment ();
+}
+
+static void
+stop (void)
+{
+  gst_element_set_state (job.pipeline, GST_STATE_READY);
+}
+
+static GstFlowReturn
+send_row (guint8 value)
+{
+  return gst_pad_chain (job.pad, gst_buffer_new_memdup (&value, 1));
+}
+
+static void
+send_eos (void)
+{
+  gst_pad_send_event (job.pad, gst_event_new_eos ());
+}
+
+static void
+flush (void)
+{
+  gst_pad_send_event (job.pad, gst_event_new_flush_start ());
+  gst_pad_send_event (job.pad, gst_event_new_flush_stop (TRUE));
+  send_segment ();
+}
+
+/* As another element of the pipeline would. */
+static void
+post_error (void)
+{
+  GstElement *other = gst_element_factory_make ("identity", NULL);
+
+  gst_bin_add (GST_BIN (job.pipeline), other);
+  GST_ELEMENT_ERROR (other, STREAM, FAILED, ("elsewhere"), (NULL));
+}
+
+static gboolean
+holds (const gchar *path, const gchar *expected)
+{
+  g_autofree gchar *text = NULL;
+
+  g_file_get_contents (path, &text, NULL, NULL);
+  return g_strcmp0 (text, expected) == 0;
+}
+
+static gboolean
+posted (GstMessageType type)
+{
+  g_autoptr (GstMessage) message = gst_bus_pop_filtered (job.bus, type);
+
+  return message != NULL;
+}
+
+GST_START_TEST (test_the_file_is_there_at_eos_and_it_plays_twice)
+{
+  set_up (OLD);
+  play ();
+  send_row (1);
+  fail_unless (holds (job.path, OLD));
+  send_eos ();
+  fail_unless (posted (GST_MESSAGE_EOS));
+  fail_unless (holds (job.path, "1\n") && holds (job.part, NULL));
+
+  stop ();
+  play ();
+  send_row (2);
+  send_row (3);
+  stop ();
+  fail_unless (holds (job.path, "2\n3\n") && holds (job.part, NULL));
+  tear_down ();
+}
+GST_END_TEST;
+
+GST_START_TEST (test_an_error_after_eos_brings_the_old_file_back)
+{
+  static const gchar *const olds[] = { OLD, NULL };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (olds); i++) {
+    set_up (olds[i]);
+    play ();
+    send_row (1);
+    send_eos ();
+    post_error ();
+    fail_unless (holds (job.path, olds[i]));
+    stop ();
+    fail_unless (holds (job.path, olds[i]));
+    tear_down ();
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_failed_run_does_not_spoil_the_next)
+{
+  set_up (OLD);
+  play ();
+  send_row (1);
+  post_error ();
+  stop ();
+  fail_unless (holds (job.path, OLD) && holds (job.part, "1\n"));
+
+  play ();
+  send_row (2);
+  send_eos ();
+  fail_unless (holds (job.path, "2\n") && holds (job.part, NULL));
+  tear_down ();
+}
+GST_END_TEST;
+
+static GstBusSyncReply
+drop_all (GstBus *bus, GstMessage *message, gpointer count)
+{
+  g_atomic_int_inc ((gint *) count);
+  gst_message_unref (message);
+  return GST_BUS_DROP;
+}
+
+GST_START_TEST (test_the_application_keeps_its_sync_handler)
+{
+  for (gint fails = 0; fails < 2; fails++) {
+    gint count = 0;
+
+    set_up (OLD);
+    gst_bus_set_sync_handler (job.bus, drop_all, &count, NULL);
+    play ();
+    send_row (1);
+    if (fails)
+      post_error ();
+    count = 0;
+    send_eos ();
+    fail_unless (count > 0);
+    fail_unless (holds (job.path, fails ? OLD : "1\n"));
+    stop ();
+    fail_unless (holds (job.path, fails ? OLD : "1\n"));
+    tear_down ();
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_pipeline_that_never_plays_writes_nothing)
+{
+  set_up (OLD);
+  gst_element_set_state (job.pipeline, GST_STATE_PAUSED);
+  stop ();
+  fail_unless (holds (job.path, OLD) && holds (job.part, NULL));
+  fail_if (posted (GST_MESSAGE_WARNING));
+  tear_down ();
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_flush_starts_the_file_over)
+{
+  set_up (OLD);
+  play ();
+  send_row (1);
+  flush ();
+  send_row (2);
+  send_eos ();
+  fail_unless (holds (job.path, "2\n"));
+
+  flush ();
+  send_row (3);
+  fail_unless (holds (job.path, "2\n"));
+  send_eos ();
+  fail_unless (holds (job.path, "3\n"));
+
+  flush ();
+  stop ();
+  fail_unless (holds (job.path, "3\n") && holds (job.part, NULL));
+  tear_down ();
+}
+GST_END_TEST;
+
+GST_START_TEST (test_data_after_eos_is_refused)
+{
+  set_up (OLD);
+  play ();
+  send_row (1);
+  send_eos ();
+  gst_pad_send_event (job.pad, gst_event_new_stream_start ("second"));
+  send_segment ();
+  fail_if (send_row (2) == GST_FLOW_OK);
+  tear_down ();
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_failed_rename_comes_before_eos)
+{
+  set_up (NULL);
+  play ();
+  send_row (1);
+  g_mkdir (job.path, 0700);
+  send_eos ();
+
+  g_autoptr (GstMessage) message =
+      gst_bus_pop_filtered (job.bus, GST_MESSAGE_ERROR | GST_MESSAGE_EOS);
+
+  assert_equals_int (GST_MESSAGE_TYPE (message), GST_MESSAGE_ERROR);
+  fail_unless (holds (job.part, "1\n"));
+  tear_down ();
+}
+GST_END_TEST;
+
+GST_START_TEST (test_it_works_outside_a_pipeline)
+{
+  GstHarness *harness;
+
+  set_up (OLD);
+  gst_object_ref (job.sink);
+  gst_bin_remove (GST_BIN (job.pipeline), job.sink);
+  harness = gst_harness_new_with_element (job.sink, "sink", NULL);
+  gst_harness_set_src_caps_str (harness, CAPS);
+  send_row (1);
+  send_eos ();
+  fail_unless (holds (job.path, "1\n"));
+  gst_harness_teardown (harness);
+  gst_object_unref (job.sink);
+  fail_unless (holds (job.path, "1\n"));
+  tear_down ();
+}
+GST_END_TEST;
+
+SUITE (matrixsink, ON_HOST,
+    TEST (test_the_file_is_there_at_eos_and_it_plays_twice),
+    TEST (test_an_error_after_eos_brings_the_old_file_back),
+    TEST (test_a_failed_run_does_not_spoil_the_next),
+    TEST (test_the_application_keeps_its_sync_handler),
+    TEST (test_a_pipeline_that_never_plays_writes_nothing),
+    TEST (test_a_flush_starts_the_file_over),
+    TEST (test_data_after_eos_is_refused),
+    TEST (test_a_failed_rename_comes_before_eos),
+    TEST (test_it_works_outside_a_pipeline));
