@@ -400,7 +400,7 @@ gst_cudamat_queue_chain_list (
 {
   GstCudamatQueue *self = GST_CUDAMAT_QUEUE (parent);
   guint length = gst_buffer_list_length (list);
-  g_autofree GstBuffer **buffers = g_new (GstBuffer *, length);
+  GstBuffer **buffers = g_new (GstBuffer *, length);
   GstFlowReturn flow = GST_FLOW_OK;
 
   /* The list goes first, so that its members arrive writable. */
@@ -412,6 +412,8 @@ gst_cudamat_queue_chain_list (
   for (guint i = 0; i < length; i++)
     flow = add_buffer (self, buffers[i]);
   unlock_and_wake (self, &self->consumer);
+
+  g_free (buffers);
   return flow;
 }
 

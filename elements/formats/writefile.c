@@ -133,14 +133,14 @@ gst_cudamat_output_new (const gchar *location, GstCudamatStallFunc stall,
     gpointer user_data, GError **error)
 {
   gboolean is_stdout = strcmp (location, GST_CUDAMAT_STDOUT) == 0;
-  g_autoptr (GstCudamatOutput) output =
+  GstCudamatOutput *output =
       output_new (g_strdup (is_stdout ? "standard output" : location));
 
   output->stall = stall;
   output->user_data = user_data;
   if (!is_stdout && !examine (output, location, error))
-    return NULL;
-  return g_steal_pointer (&output);
+    g_clear_pointer (&output, gst_cudamat_output_free);
+  return output;
 }
 
 GstCudamatOutput *
@@ -149,18 +149,19 @@ gst_cudamat_output_new_spool (const GstCudamatOutput *output, GError **error)
   g_autofree gchar *folder = output->part ? g_path_get_dirname (output->part)
                                           : g_strdup (g_get_tmp_dir ());
   g_autofree gchar *path = g_build_filename (folder, ".matrixXXXXXX", NULL);
-  g_autoptr (GstCudamatOutput) spool = output_new (
+  GstCudamatOutput *spool = output_new (
       g_strdup_printf ("a temporary file for %s in %s", output->name, folder));
 
   spool->fd = g_mkstemp_full (path, O_RDWR | O_CLOEXEC, 0600);
   if (spool->fd < 0) {
     fail_errno (spool->name, error);
+    gst_cudamat_output_free (spool);
     return NULL;
   }
 
   unlink (path);
   spool->opened = spool->can_patch = TRUE;
-  return g_steal_pointer (&spool);
+  return spool;
 }
 
 void

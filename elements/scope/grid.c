@@ -69,10 +69,12 @@ read_values (
 }
 
 static void
-merge_row (const GstCudamatGrid *grid, GstCudamatCell *cell, const gint64 *ends,
-    const guint8 *data, GstCudamatDType dtype)
+merge_row (const GstCudamatGrid *grid, GstCudamatCell *cell, const guint8 *data,
+    GstCudamatDType dtype)
 {
   gdouble values[2 * CHUNK];
+  /* Each value moves @columns on, and each cell is @width long. */
+  gint64 position = 0;
 
   for (gint64 start = 0; start < grid->width; start += CHUNK) {
     gint64 count = MIN (grid->width - start, CHUNK);
@@ -82,16 +84,18 @@ merge_row (const GstCudamatGrid *grid, GstCudamatCell *cell, const gint64 *ends,
     for (gint64 i = 0; i < count; i++) {
       gdouble value = values[i];
 
-      if (start + i == *ends) {
-        ends++;
-        cell++;
-      }
       if (isfinite (value)) {
         cell->low = MIN (cell->low, value);
         cell->high = MAX (cell->high, value);
       } else {
         cell->minus_inf |= value < 0;
         cell->plus_inf |= value > 0;
+      }
+
+      position += grid->columns;
+      if (position >= grid->width) {
+        position -= grid->width;
+        cell++;
       }
     }
   }
@@ -108,10 +112,6 @@ gst_cudamat_grid_append (GstCudamatGrid *grid, const guint8 *data,
   gint kept = MIN (grid->rows, grid->max_rows - added);
   gsize columns = grid->columns;
   gsize row_size = grid->width * gst_cudamat_dtype_size (dtype);
-  g_autofree gint64 *ends = g_new (gint64, columns);
-
-  for (gint i = 0; i < grid->columns; i++)
-    ends[i] = part_start (grid->width, grid->columns, i + 1);
 
   memmove (grid->cells, grid->cells + (grid->rows - kept) * columns,
       kept * columns * sizeof *grid->cells);
@@ -124,7 +124,7 @@ gst_cudamat_grid_append (GstCudamatGrid *grid, const guint8 *data,
     for (gsize j = 0; j < columns; j++)
       cells[j] = (GstCudamatCell){ INFINITY, -INFINITY };
     for (gint64 row = part_start (rows, added, i); row < end; row++)
-      merge_row (grid, cells, ends, data + row * row_size, dtype);
+      merge_row (grid, cells, data + row * row_size, dtype);
   }
 }
 
