@@ -4,8 +4,10 @@ subdir('tensor')
 
 core_sources += files(
   'backlog.c',
+  'bytefeed.c',
   'common.c',
   'elements.c',
+  'gstmatrixparse.c',
   'gstmatrixqueue.c',
   'gstmatrixscope.c',
   'gstmatrixsink.c',

@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "elements/bytefeed.h"
+
+/* A large read is pulled in parts, so that a flush need not wait for it all. */
+#define MAX_PULL ((gsize) 8 << 20)
+
+void
+gst_cudamat_byte_feed_init (GstCudamatByteFeed *feed, GstPad *pad)
+{
+  *feed = (GstCudamatByteFeed){ .pad = pad, .flow = GST_FLOW_FLUSHING };
+  g_mutex_init (&feed->lock);
+  g_cond_init (&feed->changed);
+}
+
+void
+gst_cudamat_byte_feed_clear (GstCudamatByteFeed *feed)
+{
+  gst_clear_buffer (&feed->buffer);
+  g_cond_clear (&feed->changed);
+  g_mutex_clear (&feed->lock);
+}
+
+void
+gst_cudamat_byte_feed_start (GstCudamatByteFeed *feed)
+{
+  g_mutex_lock (&feed->lock);
+  gst_clear_buffer (&feed->buffer);
+  feed->flow = GST_FLOW_OK;
+  feed->ended = FALSE;
+  feed->position = 0;
+  g_mutex_unlock (&feed->lock);
+}
+
+void
+gst_cudamat_byte_feed_stop (GstCudamatByteFeed *feed, GstFlowReturn flow)
+{
+  g_mutex_lock (&feed->lock);
+  if (feed->flow != GST_FLOW_FLUSHING)
+    feed->flow = flow;
+  gst_clear_buffer (&feed->buffer);
+  g_cond_broadcast (&feed->changed);
+  g_mutex_unlock (&feed->lock);
+}
+
+GstFlowReturn
+gst_cudamat_byte_feed_get_flow (GstCudamatByteFeed *feed)
+{
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&feed->lock);
+
+  return feed->flow;
+}
+
+guint64
+gst_cudamat_byte_feed_get_position (GstCudamatByteFeed *feed)
+{
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&feed->lock);
+
+  return feed->position;
+}
+
+GstFlowReturn
+gst_cudamat_byte_feed_push (GstCudamatByteFeed *feed, GstBuffer *buffer)
+{
+  g_mutex_lock (&feed->lock);
+  while (buffer && feed->buffer && feed->flow == GST_FLOW_OK)
+    g_cond_wait (&feed->changed, &feed->lock);
+
+  GstFlowReturn flow = feed->flow;
+
+  if (!buffer) {
+    feed->ended = TRUE;
+  } else if (flow == GST_FLOW_OK && gst_buffer_get_size (buffer) > 0) {
+    feed->buffer = g_steal_pointer (&buffer);
+    feed->taken = 0;
+  }
+  g_cond_broadcast (&feed->changed);
+  g_mutex_unlock (&feed->lock);
+
+  gst_clear_buffer (&buffer);
+  return flow;
+}
+
+static gssize
+fail_stopped (GError **error)
+{
+  GST_CUDAMAT_FAIL (error, READ, "the stream has stopped");
+  return -1;
+}
+
+static gssize
+read_pushed (
+    gpointer source, guint64 offset, guint8 *dest, gsize size, GError **error)
+{
+  GstCudamatByteFeed *feed = source;
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&feed->lock);
+
+  while (feed->flow == GST_FLOW_OK && !feed->buffer && !feed->ended)
+    g_cond_wait (&feed->changed, &feed->lock);
+  if (feed->flow != GST_FLOW_OK)
+    return fail_stopped (error);
+  if (!feed->buffer)
+    return 0;
+
+  gsize count = gst_buffer_extract (feed->buffer, feed->taken, dest, size);
+
+  if (count == 0) {
+    GST_CUDAMAT_FAIL (error, READ, "cannot map a buffer for reading");
+    return -1;
+  }
+
+  feed->position = offset + count;
+  feed->taken += count;
+  if (feed->taken == gst_buffer_get_size (feed->buffer)) {
+    gst_clear_buffer (&feed->buffer);
+    g_cond_broadcast (&feed->changed);
+  }
+  return (gssize) count;
+}
+
+static gssize
+read_pulled (
+    gpointer source, guint64 offset, guint8 *dest, gsize size, GError **error)
+{
+  GstCudamatByteFeed *feed = source;
+
+  if (gst_cudamat_byte_feed_get_flow (feed) != GST_FLOW_OK)
+    return fail_stopped (error);
+
+  if (feed->size >= 0 && offset >= (guint64) feed->size)
+    return 0;
+
+  size = MIN (size, MAX_PULL);
+  if (feed->size >= 0)
+    size = MIN (size, feed->size - offset);
+
+  /* Upstream fills this buffer, which saves a copy. At the end of its data it
+   * would leave the buffer's size as it is, so the end must be known. */
+  g_autoptr (GstBuffer) ours = feed->size >= 0
+      ? gst_buffer_new_wrapped_full (0, dest, size, 0, size, NULL, NULL)
+      : NULL;
+  GstBuffer *buffer = ours;
+  GstFlowReturn flow = gst_pad_pull_range (feed->pad, offset, size, &buffer);
+
+  if (flow == GST_FLOW_EOS)
+    return 0;
+  if (flow != GST_FLOW_OK) {
+    gst_cudamat_byte_feed_stop (feed, flow);
+    return fail_stopped (error);
+  }
+
+  if (buffer == ours) {
+    size = gst_buffer_get_size (buffer);
+  } else {
+    size = gst_buffer_extract (buffer, 0, dest, size);
+    gst_buffer_unref (buffer);
+  }
+
+  g_mutex_lock (&feed->lock);
+  feed->position = offset + size;
+  g_mutex_unlock (&feed->lock);
+  return (gssize) size;
+}
+
+gboolean
+gst_cudamat_byte_feed_is_seekable (GstCudamatByteFeed *feed)
+{
+  gboolean seekable = GST_PAD_MODE (feed->pad) == GST_PAD_MODE_PULL;
+  g_autoptr (GstQuery) query = gst_query_new_seeking (GST_FORMAT_BYTES);
+
+  if (!seekable && gst_pad_peer_query (feed->pad, query))
+    gst_query_parse_seeking (query, NULL, &seekable, NULL, NULL);
+  return seekable;
+}
+
+GstCudamatInput *
+gst_cudamat_byte_feed_open (GstCudamatByteFeed *feed)
+{
+  gboolean pulls = GST_PAD_MODE (feed->pad) == GST_PAD_MODE_PULL;
+  GstCudamatInput *input =
+      gst_cudamat_input_new (pulls ? read_pulled : read_pushed, feed, NULL);
+
+  input->random_access = pulls;
+  input->finite = gst_cudamat_byte_feed_is_seekable (feed);
+  if (pulls &&
+      !gst_pad_peer_query_duration (feed->pad, GST_FORMAT_BYTES, &input->size))
+    input->size = -1;
+  feed->size = input->size;
+  return input;
+}

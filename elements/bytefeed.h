@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The bytes at a sink pad as an input that a reader can wait on. It pulls them
+ * if the pad is in pull mode; otherwise another thread pushes them in. */
+
+#pragma once
+
+#include <gst/gst.h>
+
+#include "elements/formats/input.h"
+
+G_BEGIN_DECLS
+
+typedef struct
+{
+  /*< private >*/
+  GstPad *pad;
+  gint64 size; /* of what is pulled, or -1 */
+  GMutex lock;
+  GCond changed;
+  GstFlowReturn flow;
+  GstBuffer *buffer;
+  gsize taken; /* of @buffer */
+  gboolean ended;
+  guint64 position;
+} GstCudamatByteFeed;
+
+void gst_cudamat_byte_feed_init (GstCudamatByteFeed *feed, GstPad *pad);
+void gst_cudamat_byte_feed_clear (GstCudamatByteFeed *feed);
+
+/* Drops what has been pushed, and accepts data again. */
+void gst_cudamat_byte_feed_start (GstCudamatByteFeed *feed);
+
+/* Wakes both sides: reads fail from now on, and pushes return @flow. */
+void gst_cudamat_byte_feed_stop (GstCudamatByteFeed *feed, GstFlowReturn flow);
+
+/* What stopped the feed, which may be a failed pull, or GST_FLOW_OK. */
+GstFlowReturn gst_cudamat_byte_feed_get_flow (GstCudamatByteFeed *feed);
+
+/* The offset after the last byte read. */
+guint64 gst_cudamat_byte_feed_get_position (GstCudamatByteFeed *feed);
+
+/* Takes @buffer, once the one before it has been read; NULL is the end. */
+GstFlowReturn gst_cudamat_byte_feed_push (
+    GstCudamatByteFeed *feed, GstBuffer *buffer);
+
+/* Whether upstream can start again from its first byte. */
+gboolean gst_cudamat_byte_feed_is_seekable (GstCudamatByteFeed *feed);
+
+/* An input from the first byte on. */
+GstCudamatInput *gst_cudamat_byte_feed_open (GstCudamatByteFeed *feed);
+
+G_END_DECLS

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Memory whose size comes from the input. */
+
+#pragma once
+
+#include "kernels/error.h"
+
+G_BEGIN_DECLS
+
+#define GST_CUDAMAT_MAX_LINE ((gsize) 64 << 20)
+#define GST_CUDAMAT_MAX_HEADER 100000000
+#define GST_CUDAMAT_MAX_WRAPPERS 3
+
+/* Half of the memory that this process can get now. */
+guint64 gst_cudamat_limit_default (void);
+
+/* Fails if @count things of @size bytes are more than @max_bytes. The error
+ * begins with @what. */
+gboolean gst_cudamat_limit_check (guint64 count, gsize size, guint64 max_bytes,
+    const gchar *what, GError **error);
+
+/* The same check, and then zeroed memory for g_free(). */
+gpointer gst_cudamat_limit_alloc (guint64 count, gsize size, guint64 max_bytes,
+    const gchar *what, GError **error);
+
+/* Bytes that grow at the end; all zero is an empty store. */
+typedef struct
+{
+  guint8 *data;
+  gsize size;
+  gsize capacity;
+} GstCudamatStore;
+
+/* Adds @size uninitialised bytes, at least one, and returns them. */
+gpointer gst_cudamat_store_add (GstCudamatStore *store, gsize size,
+    guint64 max_bytes, const gchar *what, GError **error);
+
+/* Both leave the store empty. */
+GBytes *gst_cudamat_store_steal (GstCudamatStore *store);
+void gst_cudamat_store_clear (GstCudamatStore *store);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GstCudamatStore, gst_cudamat_store_clear)
+
+G_END_DECLS
