@@ -1,10 +1,10 @@
 subdir('formats')
 subdir('scope')
+subdir('parse')
 subdir('tensor')
 
 core_sources += files(
   'backlog.c',
-  'bytefeed.c',
   'common.c',
   'elements.c',
   'gstmatrixparse.c',

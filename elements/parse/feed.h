@@ -23,31 +23,30 @@ typedef struct
   gsize taken; /* of @buffer */
   gboolean ended;
   guint64 position;
-} GstCudamatByteFeed;
+} GstCudamatFeed;
 
-void gst_cudamat_byte_feed_init (GstCudamatByteFeed *feed, GstPad *pad);
-void gst_cudamat_byte_feed_clear (GstCudamatByteFeed *feed);
+void gst_cudamat_feed_init (GstCudamatFeed *feed, GstPad *pad);
+void gst_cudamat_feed_clear (GstCudamatFeed *feed);
 
 /* Drops what has been pushed, and accepts data again. */
-void gst_cudamat_byte_feed_start (GstCudamatByteFeed *feed);
+void gst_cudamat_feed_start (GstCudamatFeed *feed);
 
 /* Wakes both sides: reads fail from now on, and pushes return @flow. */
-void gst_cudamat_byte_feed_stop (GstCudamatByteFeed *feed, GstFlowReturn flow);
+void gst_cudamat_feed_stop (GstCudamatFeed *feed, GstFlowReturn flow);
 
 /* What stopped the feed, which may be a failed pull, or GST_FLOW_OK. */
-GstFlowReturn gst_cudamat_byte_feed_get_flow (GstCudamatByteFeed *feed);
+GstFlowReturn gst_cudamat_feed_get_flow (GstCudamatFeed *feed);
 
 /* The offset after the last byte read. */
-guint64 gst_cudamat_byte_feed_get_position (GstCudamatByteFeed *feed);
+guint64 gst_cudamat_feed_get_position (GstCudamatFeed *feed);
 
 /* Takes @buffer, once the one before it has been read; NULL is the end. */
-GstFlowReturn gst_cudamat_byte_feed_push (
-    GstCudamatByteFeed *feed, GstBuffer *buffer);
+GstFlowReturn gst_cudamat_feed_push (GstCudamatFeed *feed, GstBuffer *buffer);
 
 /* Whether upstream can start again from its first byte. */
-gboolean gst_cudamat_byte_feed_is_seekable (GstCudamatByteFeed *feed);
+gboolean gst_cudamat_feed_is_seekable (GstCudamatFeed *feed);
 
 /* An input from the first byte on. */
-GstCudamatInput *gst_cudamat_byte_feed_open (GstCudamatByteFeed *feed);
+GstCudamatInput *gst_cudamat_feed_open (GstCudamatFeed *feed);
 
 G_END_DECLS

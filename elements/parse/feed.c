@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "elements/bytefeed.h"
+#include "elements/parse/feed.h"
 
 /* A large read is pulled in parts, so that a flush need not wait for it all. */
 #define MAX_PULL ((gsize) 8 << 20)
 
 void
-gst_cudamat_byte_feed_init (GstCudamatByteFeed *feed, GstPad *pad)
+gst_cudamat_feed_init (GstCudamatFeed *feed, GstPad *pad)
 {
-  *feed = (GstCudamatByteFeed){ .pad = pad, .flow = GST_FLOW_FLUSHING };
+  *feed = (GstCudamatFeed){ .pad = pad, .flow = GST_FLOW_FLUSHING };
   g_mutex_init (&feed->lock);
   g_cond_init (&feed->changed);
 }
 
 void
-gst_cudamat_byte_feed_clear (GstCudamatByteFeed *feed)
+gst_cudamat_feed_clear (GstCudamatFeed *feed)
 {
   gst_clear_buffer (&feed->buffer);
   g_cond_clear (&feed->changed);
@@ -22,7 +22,7 @@ gst_cudamat_byte_feed_clear (GstCudamatByteFeed *feed)
 }
 
 void
-gst_cudamat_byte_feed_start (GstCudamatByteFeed *feed)
+gst_cudamat_feed_start (GstCudamatFeed *feed)
 {
   g_mutex_lock (&feed->lock);
   gst_clear_buffer (&feed->buffer);
@@ -33,7 +33,7 @@ gst_cudamat_byte_feed_start (GstCudamatByteFeed *feed)
 }
 
 void
-gst_cudamat_byte_feed_stop (GstCudamatByteFeed *feed, GstFlowReturn flow)
+gst_cudamat_feed_stop (GstCudamatFeed *feed, GstFlowReturn flow)
 {
   g_mutex_lock (&feed->lock);
   if (feed->flow != GST_FLOW_FLUSHING)
@@ -44,7 +44,7 @@ gst_cudamat_byte_feed_stop (GstCudamatByteFeed *feed, GstFlowReturn flow)
 }
 
 GstFlowReturn
-gst_cudamat_byte_feed_get_flow (GstCudamatByteFeed *feed)
+gst_cudamat_feed_get_flow (GstCudamatFeed *feed)
 {
   g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
       g_mutex_locker_new (&feed->lock);
@@ -53,7 +53,7 @@ gst_cudamat_byte_feed_get_flow (GstCudamatByteFeed *feed)
 }
 
 guint64
-gst_cudamat_byte_feed_get_position (GstCudamatByteFeed *feed)
+gst_cudamat_feed_get_position (GstCudamatFeed *feed)
 {
   g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
       g_mutex_locker_new (&feed->lock);
@@ -62,7 +62,7 @@ gst_cudamat_byte_feed_get_position (GstCudamatByteFeed *feed)
 }
 
 GstFlowReturn
-gst_cudamat_byte_feed_push (GstCudamatByteFeed *feed, GstBuffer *buffer)
+gst_cudamat_feed_push (GstCudamatFeed *feed, GstBuffer *buffer)
 {
   g_mutex_lock (&feed->lock);
   while (buffer && feed->buffer && feed->flow == GST_FLOW_OK)
@@ -94,7 +94,7 @@ static gssize
 read_pushed (
     gpointer source, guint64 offset, guint8 *dest, gsize size, GError **error)
 {
-  GstCudamatByteFeed *feed = source;
+  GstCudamatFeed *feed = source;
   g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
       g_mutex_locker_new (&feed->lock);
 
@@ -125,9 +125,9 @@ static gssize
 read_pulled (
     gpointer source, guint64 offset, guint8 *dest, gsize size, GError **error)
 {
-  GstCudamatByteFeed *feed = source;
+  GstCudamatFeed *feed = source;
 
-  if (gst_cudamat_byte_feed_get_flow (feed) != GST_FLOW_OK)
+  if (gst_cudamat_feed_get_flow (feed) != GST_FLOW_OK)
     return fail_stopped (error);
 
   if (feed->size >= 0 && offset >= (guint64) feed->size)
@@ -148,7 +148,7 @@ read_pulled (
   if (flow == GST_FLOW_EOS)
     return 0;
   if (flow != GST_FLOW_OK) {
-    gst_cudamat_byte_feed_stop (feed, flow);
+    gst_cudamat_feed_stop (feed, flow);
     return fail_stopped (error);
   }
 
@@ -166,7 +166,7 @@ read_pulled (
 }
 
 gboolean
-gst_cudamat_byte_feed_is_seekable (GstCudamatByteFeed *feed)
+gst_cudamat_feed_is_seekable (GstCudamatFeed *feed)
 {
   gboolean seekable = GST_PAD_MODE (feed->pad) == GST_PAD_MODE_PULL;
   g_autoptr (GstQuery) query = gst_query_new_seeking (GST_FORMAT_BYTES);
@@ -177,14 +177,14 @@ gst_cudamat_byte_feed_is_seekable (GstCudamatByteFeed *feed)
 }
 
 GstCudamatInput *
-gst_cudamat_byte_feed_open (GstCudamatByteFeed *feed)
+gst_cudamat_feed_open (GstCudamatFeed *feed)
 {
   gboolean pulls = GST_PAD_MODE (feed->pad) == GST_PAD_MODE_PULL;
   GstCudamatInput *input =
       gst_cudamat_input_new (pulls ? read_pulled : read_pushed, feed, NULL);
 
   input->random_access = pulls;
-  input->finite = gst_cudamat_byte_feed_is_seekable (feed);
+  input->finite = gst_cudamat_feed_is_seekable (feed);
   if (pulls &&
       !gst_pad_peer_query_duration (feed->pad, GST_FORMAT_BYTES, &input->size))
     input->size = -1;

@@ -1,0 +1,5 @@
+core_sources += files(
+  'feed.c',
+  'seek.c',
+  'stream.c',
+)
