@@ -11,6 +11,7 @@ gst_cudamat_register_elements (GstPlugin *plugin)
   ok &= GST_ELEMENT_REGISTER (matrixqueue, plugin);
   ok &= GST_ELEMENT_REGISTER (matrixscope, plugin);
   ok &= GST_ELEMENT_REGISTER (matrixsink, plugin);
+  ok &= GST_ELEMENT_REGISTER (matrixtestsrc, plugin);
 
   return ok;
 }

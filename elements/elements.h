@@ -12,6 +12,7 @@ GST_ELEMENT_REGISTER_DECLARE (matrixparse);
 GST_ELEMENT_REGISTER_DECLARE (matrixqueue);
 GST_ELEMENT_REGISTER_DECLARE (matrixscope);
 GST_ELEMENT_REGISTER_DECLARE (matrixsink);
+GST_ELEMENT_REGISTER_DECLARE (matrixtestsrc);
 
 /* Exported for the plugin file, which holds nothing else; not for programs. */
 __attribute__ ((visibility ("default"))) gboolean

@@ -11,4 +11,6 @@ core_sources += files(
   'gstmatrixqueue.c',
   'gstmatrixscope.c',
   'gstmatrixsink.c',
+  'gstmatrixtestsrc.c',
+  'pattern.c',
 )

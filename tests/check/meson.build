@@ -12,6 +12,7 @@ check_sources = files(
   'matrixqueue.c',
   'matrixscope.c',
   'matrixsink.c',
+  'matrixtestsrc.c',
   'reference.c',
   'rig.c',
 )
