@@ -70,8 +70,8 @@ round_to_odd (gdouble value)
   return AS_FLOAT ((AS_BITS (near) - above) | inexact);
 }
 
-#define SHORTEN(value)        \
-  _Generic((value), gfloat    \
+#define SHORTEN(value) \
+  _Generic((value), gfloat \
            : (value), default \
            : round_to_odd ((gdouble) (value)))
 
@@ -87,51 +87,51 @@ round_to_odd (gdouble value)
 typedef void (*Loop) (
     guint8 *restrict dest, const guint8 *restrict src, gsize count);
 
-#define LOOP(name, To, From, result)                                  \
-  GST_CUDAMAT_VECTORIZED static void name (                           \
+#define LOOP(name, To, From, result) \
+  GST_CUDAMAT_VECTORIZED static void name ( \
       guint8 *restrict dest, const guint8 *restrict src, gsize count) \
-  {                                                                   \
-    for (gsize i = 0; i < count; i++) {                               \
-      From x;                                                         \
-                                                                      \
-      memcpy (&x, src + i * sizeof x, sizeof x);                      \
-      To y = (To) (result);                                           \
-      memcpy (dest + i * sizeof y, &y, sizeof y);                     \
-    }                                                                 \
+  { \
+    for (gsize i = 0; i < count; i++) { \
+      From x; \
+\
+      memcpy (&x, src + i * sizeof x, sizeof x); \
+      To y = (To) (result); \
+      memcpy (dest + i * sizeof y, &y, sizeof y); \
+    } \
   }
 
 /* The largest value of a 32- or 64-bit type may round up as a float; whatever
  * is below that float then fits. */
-#define SATURATE(T, x, round, low, high)                \
-  (isnan (x)                               ? (T) 0      \
-          : (x) <= (__typeof__ (x)) (low)  ? (T) (low)  \
+#define SATURATE(T, x, round, low, high) \
+  (isnan (x)                               ? (T) 0 \
+          : (x) <= (__typeof__ (x)) (low)  ? (T) (low) \
           : (x) >= (__typeof__ (x)) (high) ? (T) (high) \
                                            : (T) round (x))
 
-#define INTEGER_LOOPS(name, T, low, high)                                 \
-  LOOP (name##_to_single, gfloat, T, x)                                   \
-  LOOP (name##_to_double, gdouble, T, x)                                  \
-  LOOP (name##_to_long, gint64, T, MIN (x, (T) ((high) &G_MAXINT64)))     \
+#define INTEGER_LOOPS(name, T, low, high) \
+  LOOP (name##_to_single, gfloat, T, x) \
+  LOOP (name##_to_double, gdouble, T, x) \
+  LOOP (name##_to_long, gint64, T, MIN (x, (T) ((high) &G_MAXINT64))) \
   LOOP (name##_from_single, T, gfloat, SATURATE (T, x, rintf, low, high)) \
   LOOP (name##_from_double, T, gdouble, SATURATE (T, x, rint, low, high)) \
-  LOOP (name##_from_long, T, gint64,                                      \
+  LOOP (name##_from_long, T, gint64, \
       CLAMP (x, (gint64) (low), (gint64) ((high) &G_MAXINT64)))
 
 #define ALL_BITS(T) (G_MAXUINT64 >> (64 - 8 * sizeof (T)))
 
 #define LOOPS_SIGNED(name, T) \
-  INTEGER_LOOPS (name, T, -(gint64) (ALL_BITS (T) / 2) - 1, ALL_BITS (T) / 2)
+  INTEGER_LOOPS (name, T, -(gint64) (ALL_BITS (T) >> 1) - 1, ALL_BITS (T) >> 1)
 #define LOOPS_UNSIGNED(name, T) INTEGER_LOOPS (name, T, 0, ALL_BITS (T))
-#define LOOPS_FLOAT(name, T)                              \
-  LOOP (name##_to_single, gfloat, T, decode_##name (x))   \
-  LOOP (name##_to_double, gdouble, T, decode_##name (x))  \
+#define LOOPS_FLOAT(name, T) \
+  LOOP (name##_to_single, gfloat, T, decode_##name (x)) \
+  LOOP (name##_to_double, gdouble, T, decode_##name (x)) \
   LOOP (name##_from_single, T, gfloat, encode_##name (x)) \
   LOOP (name##_from_double, T, gdouble, encode_##name (x))
-#define LOOPS_COMPLEX(name, T)                \
-  typedef struct                              \
-  {                                           \
-    T re, im;                                 \
-  } name##_pair;                              \
+#define LOOPS_COMPLEX(name, T) \
+  typedef struct \
+  { \
+    T re, im; \
+  } name##_pair; \
   LOOP (name##_to_real, T, name##_pair, x.re) \
   LOOP (name##_from_real, name##_pair, T, ((name##_pair){ x, 0 }))
 #define LOOPS(ID, name, T, kind) LOOPS_##kind (name, T)
@@ -151,17 +151,17 @@ enum
 static const GstCudamatDType hub_types[] = { GST_CUDAMAT_FLOAT32,
   GST_CUDAMAT_FLOAT64, GST_CUDAMAT_INT64 };
 
-#define HUBS_SIGNED(way)                   \
-  {                                        \
+#define HUBS_SIGNED(way) \
+  { \
     way##_single, way##_double, way##_long \
   }
 #define HUBS_UNSIGNED HUBS_SIGNED
-#define HUBS_FLOAT(way)        \
-  {                            \
+#define HUBS_FLOAT(way) \
+  { \
     way##_single, way##_double \
   }
-#define HUBS_COMPLEX(way)        \
-  {                              \
+#define HUBS_COMPLEX(way) \
+  { \
     [HUB_COMPONENT] = way##_real \
   }
 #define ROW(ID, name, T, kind) \
@@ -202,11 +202,15 @@ cast_real (guint8 *dest, GstCudamatDType dest_type, const guint8 *src,
   if (via == HUB_DOUBLE && gst_cudamat_dtype_is_integer (dest_type))
     via = HUB_LONG;
 
+  Loop widen = loops[src_type].to[via], narrow = loops[dest_type].from[via];
+
+  g_return_if_fail (widen && narrow);
+
   for (gsize i = 0; i < count; i += CHUNK) {
     gsize n = MIN (count - i, CHUNK);
 
-    loops[src_type].to[via](staged, src + i * src_size, n);
-    loops[dest_type].from[via](dest + i * dest_size, staged, n);
+    widen (staged, src + i * src_size, n);
+    narrow (dest + i * dest_size, staged, n);
   }
 }
 

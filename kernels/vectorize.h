@@ -9,10 +9,10 @@
 /* Compiles a function once for each level of x86-64; the loader picks one. It
  * does so before ThreadSanitizer is ready, and Clang knows no levels here. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
-    __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__) &&                  \
+    __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__) && \
     !defined(__SANITIZE_ADDRESS__)
 #define GST_CUDAMAT_VECTORIZED \
-  __attribute__ ((             \
+  __attribute__ (( \
       target_clones ("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define GST_CUDAMAT_VECTORIZED
@@ -23,8 +23,8 @@
 
 /* The bits of @value, which is a @from, as a @to. */
 #define GST_CUDAMAT_BITS(to, from, value) \
-  (((union {                              \
-    from in;                              \
-    to out;                               \
-  }){ .in = (value) })                    \
+  (((union { \
+    from in; \
+    to out; \
+  }){ .in = (value) }) \
           .out)

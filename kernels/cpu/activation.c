@@ -60,13 +60,13 @@ complex_sigmoid (double complex z)
   CASE (LOG, T, cpu_log (x)) \
   CASE (LOG10, T, cpu_log (x) * M_LOG10E) \
   case GST_CUDAMAT_ACTIVATION_POWER: \
-    CASE (SQUARE, T, (x) * (x))
+    CASE (SQUARE, T, CPU_TIMES (x, x))
 
 #define CASES_COMPLEX(T, A) \
   CASE (SIGMOID, T, complex_sigmoid (x)) \
   CASE (TANH, T, ctanh (x)) \
   CASE (ABS, T, MODULUS (x)) \
-  CASE (SQUARE, T, (x) * (x)) \
+  CASE (SQUARE, T, CPU_TIMES (x, x)) \
   CASE (POWER, T, power (x)) \
   CASE (SQRT, T, csqrt (x)) \
   CASE (LOG, T, clog (x)) \

@@ -36,8 +36,8 @@ whole (gdouble scalar)
   CASE (MAX, T, MAX (x[i], b[i]))
 #define CASES_FLOAT(T) \
   CASE (DIVIDE, T, x[i] / b[i]) \
-  CASE (MIN, T, (x[i] < b[i]) | (isnan (x[i]) != 0) ? x[i] : b[i]) \
-  CASE (MAX, T, (x[i] > b[i]) | (isnan (x[i]) != 0) ? x[i] : b[i])
+  CASE (MIN, T, x[i] < b[i] || isnan (x[i]) ? x[i] : b[i]) \
+  CASE (MAX, T, x[i] > b[i] || isnan (x[i]) ? x[i] : b[i])
 #define CASES_COMPLEX(T) CASE (DIVIDE, T, divide (x[i], b[i]))
 
 #define KERNEL(ID, T, A, W, kind) \
@@ -56,12 +56,13 @@ whole (gdouble scalar)
     } \
     switch (op) { \
       CASE (ADD, T, (A) x[i] * x_scale + (A) b[i] * b_scale) \
-      CASE (MULTIPLY, T, (A) x[i] * (A) b[i]) \
+      CASE (MULTIPLY, T, CPU_TIMES ((A) x[i], (A) b[i])) \
       CASES_##kind (T) default : break; \
     } \
   }
 #define ROW(ID, ...) [GST_CUDAMAT_##ID] = combine_##ID,
 
+/* NOLINTNEXTLINE(bugprone-branch-clone): it cannot see into the loops */
 CPU_TYPES (KERNEL)
 
 void

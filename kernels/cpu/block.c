@@ -123,6 +123,8 @@ static void
 move (gpointer block, const GstCudamatView *view, gint64 start, gint count,
     gboolean scatter)
 {
+  g_return_if_fail (view->at.data != NULL);
+
   switch (gst_cudamat_dtype_size (view->dtype)) {
     case 1:
       move_sized (block, view, start, count, 1, scatter);

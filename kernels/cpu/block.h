@@ -28,6 +28,27 @@ G_BEGIN_DECLS
   X (COMPLEX64, float complex, float complex, double complex, COMPLEX) \
   CPU_WIDE_TYPES (X)
 
+/* As NumPy multiplies. C's operator looks for infinities behind each NaN, which
+ * keeps a loop from being vectorised. */
+#define CPU_DEFINE_TIMES(name, T) \
+  GST_CUDAMAT_INLINE T name (T a, T b) \
+  { \
+    T z = a; \
+\
+    __real__ z = __real__ a * __real__ b - __imag__ a * __imag__ b; \
+    __imag__ z = __real__ a * __imag__ b + __imag__ a * __real__ b; \
+    return z; \
+  }
+
+CPU_DEFINE_TIMES (cpu_times_complex64, float complex)
+CPU_DEFINE_TIMES (cpu_times_complex128, double complex)
+
+#define CPU_TIMES(a, b) \
+  _Generic((a), float complex \
+           : cpu_times_complex64 (a, b), double complex \
+           : cpu_times_complex128 (a, b), default \
+           : (a) * (b))
+
 /* Elements in a block. */
 #define CPU_BLOCK 512
 

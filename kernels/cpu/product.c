@@ -25,7 +25,7 @@
           A scale = a[l * p.a.col_stride]; \
 \
           _Pragma ("omp simd") for (gint64 j = 0; j < p.n; j++) out[j] += \
-              scale * b[l * p.b.row_stride + j]; \
+              CPU_TIMES (scale, b[l * p.b.row_stride + j]); \
         } \
         continue; \
       } \
@@ -33,7 +33,7 @@
         W sum = 0; \
 \
         for (gint64 l = 0; l < p.k; l++) \
-          sum += (W) (a[l * p.a.col_stride] * b[l * p.b.row_stride]); \
+          sum += (W) CPU_TIMES (a[l * p.a.col_stride], b[l * p.b.row_stride]); \
         out[j] = (A) sum; \
       } \
     } \
@@ -50,53 +50,55 @@ gst_cudamat_cpu_multiply_direct (const CpuProduct *product)
   kernels[product->dtype](product);
 }
 
-/* A strip of b, DEPTH rows of STRIP_BYTES, is copied to stay in the first-level
+/* A strip of b, DEPTH rows of two vectors, is copied to stay in the first-level
  * cache while ROWS rows of sums at a time stay in registers. */
 #define ROWS 4
-#define STRIP_BYTES 128
 #define DEPTH 192
+
+#define UNROLLED _Pragma ("GCC unroll 8")
 
 #define TILED_FLOAT(ID, A)
 #define TILED_COMPLEX(ID, A)
 #define TILED_INTEGER(ID, A) \
+  typedef A Vector##ID __attribute__ ((vector_size (32))); \
+  typedef union \
+  { \
+    Vector##ID vectors[2]; \
+    A values[2 * sizeof (Vector##ID) / sizeof (A)]; \
+  } Row##ID; \
+\
   GST_CUDAMAT_INLINE void strip_##ID ( \
       const CpuProduct *p, gint64 col, gint width, gint64 first, gint depth) \
   { \
-    enum \
-    { \
-      WIDTH = STRIP_BYTES / sizeof (A) \
-    }; \
-    _Alignas(64) A strip[DEPTH][WIDTH]; \
     gint64 step = p->a.col_stride; \
+    Row##ID strip[DEPTH], done[ROWS]; \
 \
-    if (width < WIDTH) \
-      memset (strip, 0, depth * sizeof strip[0]); \
+    memset (strip, 0, depth * sizeof strip[0]); \
     for (gint l = 0; l < depth; l++) { \
       const A *b = (const A *) p->b.data + (first + l) * p->b.row_stride; \
 \
       for (gint j = 0; j < width; j++) \
-        strip[l][j] = b[(col + j) * p->b.col_stride]; \
+        strip[l].values[j] = b[(col + j) * p->b.col_stride]; \
     } \
 \
     for (gint64 row = 0; row < p->m; row += ROWS) { \
-      A sums[ROWS][WIDTH] = { 0 }; \
+      Vector##ID sums[ROWS][2] = { 0 }; \
       const A *a[ROWS]; \
 \
-      for (gint i = 0; i < ROWS; i++) \
-        a[i] = (const A *) p->a.data + \
-            MIN (row + i, p->m - 1) * p->a.row_stride + first * step; \
+      UNROLLED for (gint i = 0; i < ROWS; i++) a[i] = (const A *) p->a.data + \
+          MIN (row + i, p->m - 1) * p->a.row_stride + first * step; \
       for (gint l = 0; l < depth; l++) { \
-        _Pragma ("GCC unroll 4") for (gint i = 0; i < ROWS; i++) \
-        { \
-          _Pragma ("GCC unroll 4") for (gint j = 0; j < WIDTH; j++) \
-              sums[i][j] += a[i][l * step] * strip[l][j]; \
-        } \
+        UNROLLED for (gint i = 0; i < 2 * ROWS; i++) sums[i / 2][i % 2] += \
+            a[i / 2][l * step] * strip[l].vectors[i % 2]; \
       } \
+      UNROLLED for (gint i = 0; i < 2 * ROWS; i++) done[i / 2] \
+          .vectors[i % 2] = sums[i / 2][i % 2]; \
+\
       for (gint i = 0; i < MIN (ROWS, p->m - row); i++) { \
         A *out = (A *) p->out + (row + i) * p->out_stride + col; \
 \
         for (gint j = 0; j < width; j++) \
-          out[j] = first ? out[j] + sums[i][j] : sums[i][j]; \
+          out[j] = done[i].values[j] + (first ? out[j] : 0); \
       } \
     } \
   } \
@@ -104,7 +106,7 @@ gst_cudamat_cpu_multiply_direct (const CpuProduct *product)
   GST_CUDAMAT_VECTORIZED static void tiled_##ID (const CpuProduct *product) \
   { \
     const CpuProduct p = *product; \
-    gint width = STRIP_BYTES / sizeof (A); \
+    gint width = sizeof (Row##ID) / sizeof (A); \
 \
     for (gint64 l = 0; l < p.k; l += DEPTH) { \
       for (gint64 j = 0; j < p.n; j += width) \

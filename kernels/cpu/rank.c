@@ -102,14 +102,14 @@ select_best (const GstCudamatView *line, Entry *heap, gint64 k)
 
 static void
 write_values (const GstCudamatView *out, const GstCudamatView *line,
-    const Entry *best, GstCudamatActivation activation)
+    const Entry *best, gint64 k, GstCudamatActivation activation)
 {
   GstCudamatDType work = cpu_work_dtype (line->dtype);
   gsize size = gst_cudamat_dtype_size (line->dtype);
   CpuBlock picked, values;
 
-  for (gint64 start = 0; start < out->dims[0]; start += CPU_BLOCK) {
-    gint count = MIN (out->dims[0] - start, CPU_BLOCK);
+  for (gint64 start = 0; start < k; start += CPU_BLOCK) {
+    gint count = MIN (k - start, CPU_BLOCK);
 
     for (gint i = 0; i < count; i++) {
       memcpy (picked.bytes + i * size,
@@ -129,10 +129,10 @@ rank_lines (gpointer data, gint64 start, gint64 end)
   const GstCudamatReduce *op = job->op;
   gint64 k = job->k;
   Entry small[SMALL_HEAP];
-  g_autofree Entry *large = k > SMALL_HEAP ? g_try_new (Entry, k) : NULL;
-  Entry *heap = k > SMALL_HEAP ? large : small;
+  Entry *heap = k > SMALL_HEAP ? g_try_new (Entry, k) : small;
   GstCudamatView line, out;
 
+  g_assert (k > 0);
   if (!heap) {
     g_atomic_int_set (&job->out_of_memory, TRUE);
     return;
@@ -152,12 +152,14 @@ rank_lines (gpointer data, gint64 start, gint64 end)
       gst_cudamat_cpu_view_line (&out,
           cpu_element (op->out.data, op->dtype, first), op->dtype, k,
           op->inner);
-      write_values (&out, &line, heap, op->activation);
+      write_values (&out, &line, heap, k, op->activation);
     } else {
       for (gint64 i = 0; i < k; i++)
         ((gint64 *) op->out.data)[first + i * op->inner] = heap[i].index;
     }
   }
+  if (heap != small)
+    g_free (heap);
 }
 
 gboolean

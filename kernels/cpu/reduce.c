@@ -8,8 +8,9 @@
 #include "kernels/cpu/fold.h"
 #include "kernels/cpu/parallel.h"
 
-/* From this many lines side by side, whole rows of them are folded at once. */
+/* This many lines are folded together if they are short or lie side by side. */
 #define MANY_LINES 8
+#define SHORT_LINE 24
 
 typedef union
 {
@@ -22,7 +23,8 @@ typedef struct
   GstCudamatReduce op;
   GstCudamatDType wide;
   GstCudamatDType result; /* before the activation */
-  GstCudamatView x, out;
+  GstCudamatView rows;    /* the input as [length, outer, inner] */
+  GstCudamatView out;
 } Job;
 
 /* One line of the input. For SOFTMAX, its values are e^(x - shift). */
@@ -211,28 +213,24 @@ fold_lines (gpointer data, gint64 start, gint64 end)
   }
 }
 
-/* An item is a block of lines side by side. */
+/* Folds a block of lines side by side, a step of each at a time. */
 static void
 fold_rows (gpointer data, gint64 start, gint64 end)
 {
   const Job *job = data;
   const GstCudamatReduce *op = &job->op;
-  gint64 across = (op->inner + CPU_BLOCK - 1) / CPU_BLOCK;
+  gint count = end - start;
   CpuBlock folds, spare;
 
-  for (gint64 item = start; item < end; item++) {
-    gint64 column = item % across * CPU_BLOCK;
-    gint64 index = item / across * op->inner + column;
-    gint64 at = line_offset (op, index);
-    gint count = MIN (op->inner - column, CPU_BLOCK);
+  g_assert (op->length > 0);
 
-    for (gint64 row = 0; row < op->length; row++, at += op->inner) {
-      gst_cudamat_cpu_fold (op->op, job->wide, &folds,
-          gst_cudamat_cpu_read (&job->x, at, count, job->wide, &spare), count,
-          row == 0);
-    }
-    finish_folds (job, index, count, &folds);
+  for (gint64 row = 0; row < op->length; row++) {
+    gconstpointer values = gst_cudamat_cpu_read (&job->rows,
+        row * op->outer * op->inner + start, count, job->wide, &spare);
+
+    gst_cudamat_cpu_fold (op->op, job->wide, &folds, values, count, row == 0);
   }
+  finish_folds (job, start, count, &folds);
 }
 
 static gdouble
@@ -294,8 +292,7 @@ gst_cudamat_cpu_reduce (
   job.result = op->op == GST_CUDAMAT_REDUCE_NORM
       ? gst_cudamat_dtype_real (op->dtype)
       : op->dtype;
-  gst_cudamat_cpu_view_line (
-      &job.x, op->x.data, op->dtype, lines * op->length, 1);
+
   gst_cudamat_cpu_view_line (&job.out, op->out.data,
       gst_cudamat_activation_dtype (op->activation, job.result), lines, 1);
 
@@ -303,10 +300,13 @@ gst_cudamat_cpu_reduce (
       op->op == GST_CUDAMAT_REDUCE_SOFTMAX) {
     gst_cudamat_cpu_parallel (
         scale_lines, &job, lines, 400 + 10.0 * op->length);
-  } else if (op->inner >= MANY_LINES && op->length > 0) {
-    gst_cudamat_cpu_parallel (fold_rows, &job,
-        op->outer * ((op->inner + CPU_BLOCK - 1) / CPU_BLOCK),
-        (100 + 2.0 * MIN (op->inner, CPU_BLOCK)) * op->length);
+  } else if (op->length > 0 &&
+      (op->length <= SHORT_LINE ? lines : op->inner) >= MANY_LINES) {
+    GstCudamatMatrix rows = { op->x, op->inner, op->length * op->inner, 1 };
+
+    gst_cudamat_cpu_view_matrix (
+        &job.rows, &rows, op->dtype, op->length, op->outer, op->inner);
+    gst_cudamat_cpu_parallel_blocks (fold_rows, &job, lines, 2.0 * op->length);
   } else {
     gst_cudamat_cpu_parallel (fold_lines, &job, lines, 100 + 2.0 * op->length);
   }

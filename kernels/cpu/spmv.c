@@ -2,11 +2,17 @@
 
 /* SpMV on compressed rows, cut into tiles of about equal work. */
 
+#include "kernels/cpu/band.h"
 #include "kernels/cpu/block.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/entries.h"
 #include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/parallel.h"
+
+/* GCC would pack the products of a row only to unpack them for their sums. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-tree-vectorize")
+#endif
 
 /* A tile ends with the row that takes it to this many entries. */
 #define TILE_ENTRIES 8192
@@ -21,6 +27,7 @@ struct _GstCudamatSparse
 {
   GstCudamatDType dtype;
   GstCudamatCsr *csr; /* in the type that is computed in */
+  guint8 *bands;      /* for each row, whether a band starts there */
   GArray *tiles;      /* the first row of each, then the number of rows */
 };
 
@@ -32,35 +39,42 @@ struct _GstCudamatSparse
     A s0 = 0, s1 = 0, s2 = 0, s3 = 0; \
 \
     for (; i + 4 <= end; i += 4) { \
-      s0 += values[i] * x[columns[i]]; \
-      s1 += values[i + 1] * x[columns[i + 1]]; \
-      s2 += values[i + 2] * x[columns[i + 2]]; \
-      s3 += values[i + 3] * x[columns[i + 3]]; \
+      s0 += CPU_TIMES (values[i], x[columns[i]]); \
+      s1 += CPU_TIMES (values[i + 1], x[columns[i + 1]]); \
+      s2 += CPU_TIMES (values[i + 2], x[columns[i + 2]]); \
+      s3 += CPU_TIMES (values[i + 3], x[columns[i + 3]]); \
     } \
     for (; i < end; i++) \
-      s0 += values[i] * x[columns[i]]; \
+      s0 += CPU_TIMES (values[i], x[columns[i]]); \
     return (s0 + s1) + (s2 + s3); \
   } \
 \
-  static void rows_##ID (const GstCudamatCsr *csr, gint64 first, gint count, \
-      gconstpointer x, gpointer out) \
+  static void rows_##ID (const GstCudamatSparse *matrix, gint64 first, \
+      gint count, gconstpointer x, gpointer out) \
   { \
+    const GstCudamatCsr *csr = matrix->csr; \
+    const guint8 *bands = matrix->bands + first; \
     const gint64 *row_ptr = csr->row_ptr + first; \
-    const gint32 *columns = csr->columns; \
-    const A *values = csr->values; \
+    const gint32 *columns = csr->columns + row_ptr[0]; \
     A *sums = out; \
 \
     for (gint row = 0; row < count; row++) { \
-      gint64 i = row_ptr[row], end = row_ptr[row + 1]; \
+      const A *values = (const A *) csr->values + row_ptr[row]; \
+      gint64 length = row_ptr[row + 1] - row_ptr[row]; \
       W sum = 0; \
 \
-      if (end - i <= RUN) { \
-        sums[row] = run_##ID (values, columns, x, i, end); \
-        continue; \
+      if (bands[row]) { \
+        gst_cudamat_cpu_band_multiply ( \
+            csr->dtype, values, columns, length, x, sums + row); \
+        row += CPU_BAND_ROWS - 1; \
+      } else if (length <= RUN) { \
+        sums[row] = run_##ID (values, columns, x, 0, length); \
+      } else { \
+        for (gint64 i = 0; i < length; i += RUN) \
+          sum += run_##ID (values, columns, x, i, MIN (i + RUN, length)); \
+        sums[row] = (A) sum; \
       } \
-      for (; i < end; i += RUN) \
-        sum += run_##ID (values, columns, x, i, MIN (i + RUN, end)); \
-      sums[row] = (A) sum; \
+      columns += length; \
     } \
   }
 #define ROW(ID, ...) [GST_CUDAMAT_##ID] = rows_##ID,
@@ -69,16 +83,38 @@ CPU_TYPES (KERNEL)
 
 static __typeof__ (rows_INT32) *const kernels[] = { CPU_TYPES (ROW) };
 
+/* Drops the columns that a tile's bands do not read, and closes the gaps, which
+ * would throw the CPU's prefetching off. */
+static void
+find_bands (GstCudamatSparse *matrix, gint64 row, gint64 end)
+{
+  GstCudamatCsr *csr = matrix->csr;
+  gint32 *kept = csr->columns + csr->row_ptr[row];
+
+  for (; row < end; row += matrix->bands[row] ? CPU_BAND_ROWS : 1) {
+    gint64 length = csr->row_ptr[row + 1] - csr->row_ptr[row];
+
+    matrix->bands[row] =
+        row + CPU_BAND_ROWS <= end && gst_cudamat_cpu_band_make (csr, row);
+    memmove (kept, csr->columns + csr->row_ptr[row], length * sizeof *kept);
+    kept += length;
+  }
+}
+
 GstCudamatSparse *
 gst_cudamat_cpu_sparse_new (GstCudamatDevice *device, const GstCudamatCsr *csr,
     GstCudamatSparseForm form, GError **error)
 {
   GstCudamatCsr *copy = gst_cudamat_csr_new (
       cpu_work_dtype (csr->dtype), csr->rows, csr->cols, csr->nnz, error);
+  guint8 *bands = copy ? gst_cudamat_cpu_alloc (csr->rows + 1, error) : NULL;
 
-  if (!copy)
+  if (!bands) {
+    g_clear_pointer (&copy, gst_cudamat_csr_free);
     return NULL;
+  }
 
+  memset (bands, FALSE, csr->rows);
   memcpy (copy->row_ptr, csr->row_ptr, (csr->rows + 1) * sizeof (gint64));
   gst_cudamat_cast (copy->columns, GST_CUDAMAT_INT32, csr->columns,
       GST_CUDAMAT_INT32, csr->nnz);
@@ -88,12 +124,14 @@ gst_cudamat_cpu_sparse_new (GstCudamatDevice *device, const GstCudamatCsr *csr,
   GstCudamatSparse *matrix = g_new (GstCudamatSparse, 1);
   gint64 first = 0;
 
-  *matrix = (GstCudamatSparse){ csr->dtype, copy,
+  *matrix = (GstCudamatSparse){ csr->dtype, copy, bands,
     g_array_new (FALSE, FALSE, sizeof first) };
   g_array_append_val (matrix->tiles, first);
   for (gint64 row = 1; row <= csr->rows; row++) {
     if (row == csr->rows || row - first == CPU_BLOCK ||
         csr->row_ptr[row] - csr->row_ptr[first] >= TILE_ENTRIES) {
+      if (form == GST_CUDAMAT_SPARSE_AUTO || form == GST_CUDAMAT_SPARSE_SLICED)
+        find_bands (matrix, first, row);
       first = row;
       g_array_append_val (matrix->tiles, first);
     }
@@ -105,6 +143,7 @@ void
 gst_cudamat_cpu_sparse_free (GstCudamatDevice *device, GstCudamatSparse *matrix)
 {
   gst_cudamat_csr_free (matrix->csr);
+  free (matrix->bands);
   g_array_unref (matrix->tiles);
   g_free (matrix);
 }
@@ -133,7 +172,7 @@ multiply_tiles (gpointer data, gint64 start, gint64 end)
     gint rows = tile[1] - tile[0];
 
     for (gint64 i = group; i < MIN (group + GROUP, job->count); i++) {
-      kernels[csr->dtype](csr, tile[0], rows,
+      kernels[csr->dtype](job->matrix, tile[0], rows,
           cpu_element (job->x, csr->dtype, i * csr->cols), &sums);
       gst_cudamat_cpu_epilogue (
           &job->epilogue, i * csr->rows + tile[0], rows, &sums);

@@ -36,6 +36,8 @@ combine (const GstCudamatBinary *op, const Tensor *x, gint64 i, const Tensor *b,
     return result;
   }
 
+  g_assert (b != NULL);
+
   Exact left = exact_element (x, i), right = exact_element (b, j);
 
   if (op->op >= GST_CUDAMAT_BINARY_MIN) {

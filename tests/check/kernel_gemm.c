@@ -184,7 +184,7 @@ check_result (Case *c)
         Exact sum = multiply (c, item, row, col);
 
         exact_check (rig, c->out, at, op->dtype, sum, op->scalars.activation);
-        if (c->out->floats) {
+        if (!c->out->integers) {
           c->wrong += pow (creal (c->out->floats[at]) - (gdouble) sum.re, 2);
           c->total += pow ((gdouble) sum.re, 2);
         }

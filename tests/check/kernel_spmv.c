@@ -110,7 +110,7 @@ make_structure (
     Rig *rig, const Pattern *pattern, GstCudamatDType dtype, gboolean holes)
 {
   g_autoptr (GArray) columns = g_array_new (FALSE, FALSE, sizeof (gint32));
-  g_autofree gint64 *row_ptr = g_new0 (gint64, pattern->rows + 1);
+  gint64 *row_ptr = g_new0 (gint64, pattern->rows + 1);
 
   for (gint row = 0; row < pattern->rows; row++) {
     for (gint i = 0, length = row_length (rig, pattern, row); i < length; i++) {
@@ -127,6 +127,7 @@ make_structure (
       dtype, pattern->rows, pattern->cols, columns->len, NULL);
 
   memcpy (csr->row_ptr, row_ptr, (pattern->rows + 1) * sizeof *row_ptr);
+  g_free (row_ptr);
   for (guint i = 0; i < columns->len; i++)
     csr->columns[i] = g_array_index (columns, gint32, i);
   return csr;

@@ -17,6 +17,13 @@
 #include "kernels/cast.h"
 #include "kernels/device.h"
 
+/* glibc hides these from Clang. */
+#ifndef CMPLX
+#define CMPLX(re, im) __builtin_complex ((double) (re), (double) (im))
+#define CMPLXL(re, im) \
+  __builtin_complex ((long double) (re), (long double) (im))
+#endif
+
 typedef struct
 {
   const gchar *name;
