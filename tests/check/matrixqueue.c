@@ -512,6 +512,44 @@ GST_START_TEST (test_a_long_stream_keeps_its_order)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_seeks_and_state_changes_while_data_flows)
+{
+  static const GstState states[] = { GST_STATE_READY, GST_STATE_PAUSED,
+    GST_STATE_PLAYING };
+  g_autoptr (GstElement) pipeline = gst_object_ref_sink (gst_parse_launch (
+      "audiotestsrc wave=silence samplesperbuffer=8 ! matrixqueue "
+      "max-size-buffers=4 ! matrixqueue leaky=downstream ! fakesink",
+      NULL));
+  g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
+  g_autoptr (GRand) generator = g_rand_new_with_seed (1);
+
+  for (gint i = 300; i >= 0; i--) {
+    GstState state =
+        i > 0 ? states[g_rand_int_range (generator, 0, 3)] : GST_STATE_PLAYING;
+
+    /* A pipeline can miss a preroll that ends during another change. */
+    if (state != GST_STATE_READY)
+      gst_element_get_state (pipeline, NULL, NULL, GST_CLOCK_TIME_NONE);
+    gst_element_set_state (pipeline, state);
+    g_usleep (g_rand_int_range (generator, 0, 300));
+    if (g_rand_boolean (generator)) {
+      gst_element_get_state (pipeline, NULL, NULL, GST_CLOCK_TIME_NONE);
+      gst_element_seek_simple (
+          pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, 0);
+    }
+  }
+
+  gst_element_get_state (pipeline, NULL, NULL, GST_CLOCK_TIME_NONE);
+  gst_element_send_event (pipeline, gst_event_new_eos ());
+
+  g_autoptr (GstMessage) message = gst_bus_timed_pop_filtered (
+      bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+
+  assert_equals_int (GST_MESSAGE_TYPE (message), GST_MESSAGE_EOS);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+}
+GST_END_TEST;
+
 SUITE (matrixqueue, ON_HOST, TEST (test_a_pile_leaves_as_lists_between_events),
     TEST (test_other_peers_get_single_buffers),
     TEST (test_a_reconfigure_asks_again), TEST (test_a_query_keeps_its_place),
@@ -526,4 +564,5 @@ SUITE (matrixqueue, ON_HOST, TEST (test_a_pile_leaves_as_lists_between_events),
     TEST (test_a_new_link_resumes_the_stream),
     TEST (test_it_plays_twice_and_after_eos),
     TEST (test_latency_has_no_upper_limit),
-    TEST (test_a_long_stream_keeps_its_order));
+    TEST (test_a_long_stream_keeps_its_order),
+    TEST (test_seeks_and_state_changes_while_data_flows));
