@@ -118,9 +118,11 @@ adopt_values (
 static gboolean
 check_memory (const GstCudamatInfo *info, GError **error)
 {
-  g_autofree gpointer trial = g_try_malloc (MAX (info->size, 1));
+  gpointer trial = g_try_malloc (MAX (info->size, 1));
+  gboolean fits = trial != NULL;
 
-  return trial ||
+  g_free (trial);
+  return fits ||
       GST_CUDAMAT_FAIL (error, NO_MEMORY,
           "there is no memory for %s %s, which is %" G_GSIZE_FORMAT " bytes",
           GST_CUDAMAT_SHAPE_STR (&info->shape),

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernels/cast.h"
+#include "kernels/vectorize.h"
 
 /* Copies come from a source this small, so that it stays in the cache. */
 #define TILE_SIZE 16384
@@ -12,9 +13,9 @@
 /* The largest bfloat16 below 1; no 16-bit float rounds from it to 1. */
 #define BELOW_ONE (1 - 0x1p-8f)
 
-typedef guint64 Words __attribute__ ((vector_size (16)));
-typedef gfloat Floats __attribute__ ((vector_size (16)));
-typedef gdouble Doubles __attribute__ ((vector_size (16)));
+typedef guint64 Words __attribute__ ((vector_size (32)));
+typedef gfloat Floats __attribute__ ((vector_size (32)));
+typedef gdouble Doubles __attribute__ ((vector_size (32)));
 
 /* The generator SFC64, in each lane. */
 typedef struct
@@ -53,66 +54,61 @@ split (guint64 *state)
   return z ^ z >> 31;
 }
 
-static Generator
-generator_new (guint64 seed, guint64 index)
+static void
+generator_init (Generator *generator, guint64 seed, guint64 index)
 {
   guint64 state = split (&seed) + index;
   guint64 words[sizeof (Generator) / sizeof (guint64)];
-  Generator generator;
 
   state = split (&state);
   for (gsize i = 0; i < G_N_ELEMENTS (words); i++)
     words[i] = split (&state);
-  memcpy (&generator, words, sizeof generator);
-  return generator;
+  memcpy (generator, words, sizeof words);
 }
 
-/* Floats get a random fraction between 2 and 4, and then lose 3. */
-static inline Words
-draw (Generator *g, gsize float_size, guint64 mask)
-{
-  Words bits = g->a + g->b + g->counter;
-
-  g->counter += 1;
-  g->a = g->b ^ g->b >> 11;
-  g->b = g->c + (g->c << 3);
-  g->c = (g->c << 24 | g->c >> 40) + bits;
-
-  if (float_size == sizeof (gfloat))
-    return (
-        Words) ((Floats) ((bits & 0x007fffff007fffff) | 0x4000000040000000) -
-        3);
-  if (float_size == sizeof (gdouble))
-    return (Words) ((Doubles) (bits >> 12 | 0x4000000000000000) - 3);
-  return bits & mask;
-}
-
-/* Floats of @float_size bytes, or if that is 0, the bits in @mask. */
-static void
+/* Floats of @float_size bytes, or if that is 0, the bits in @mask. A float gets
+ * a random fraction between 2 and 4, and then loses 3. */
+GST_CUDAMAT_VECTORIZED static void
 draw_into (Generator *generator, guint8 *data, gsize size, gsize float_size,
     guint64 mask)
 {
-  Generator local = *generator;
-  Words words;
+  Words a = generator->a, b = generator->b, c = generator->c;
+  Words counter = generator->counter;
 
-  for (; size >= sizeof words; data += sizeof words, size -= sizeof words) {
-    words = draw (&local, float_size, mask);
-    memcpy (data, &words, sizeof words);
+  for (gsize done = 0; done < size; done += sizeof (Words)) {
+    Words bits = a + b + counter;
+
+    counter += 1;
+    a = b ^ b >> 11;
+    b = c + (c << 3);
+    c = (c << 24 | c >> 40) + bits;
+
+    if (float_size == sizeof (gfloat)) {
+      bits = (bits & 0x007fffff007fffff) | 0x4000000040000000;
+      bits = (Words) ((Floats) bits - 3);
+    } else if (float_size == sizeof (gdouble)) {
+      bits = (Words) ((Doubles) (bits >> 12 | 0x4000000000000000) - 3);
+    } else {
+      bits &= mask;
+    }
+
+    if (G_LIKELY (size - done >= sizeof bits))
+      memcpy (data + done, &bits, sizeof bits);
+    else
+      memcpy (data + done, (Words[]){ bits }, size - done);
   }
-
-  Words last = draw (&local, float_size, mask);
-
-  memcpy (data, &last, size);
-  *generator = local;
+  *generator = (Generator){ a, b, c, counter };
 }
 
 static void
-fill_random (
-    guint8 *data, GstCudamatDType dtype, gsize size, Generator generator)
+fill_random (guint8 *data, GstCudamatDType dtype, gsize size, guint64 seed,
+    guint64 index)
 {
+  Generator generator;
   const GstCudamatDTypeInfo *type =
       gst_cudamat_dtype_info (gst_cudamat_dtype_real (dtype));
 
+  generator_init (&generator, seed, index);
   if (gst_cudamat_dtype_is_integer (dtype)) {
     guint64 mask = G_MAXUINT64;
 
@@ -151,7 +147,7 @@ gst_cudamat_pattern_fill (guint8 *data, GstCudamatDType dtype,
 
   switch (pattern) {
     case GST_CUDAMAT_PATTERN_RANDOM:
-      fill_random (data, dtype, size, generator_new (seed, index));
+      fill_random (data, dtype, size, seed, index);
       break;
     case GST_CUDAMAT_PATTERN_ZEROS:
       memset (data, 0, size);

@@ -322,3 +322,12 @@ def test_a_reader_that_stalls_does_not_hold_up_a_stop(tmp_path):
         time.sleep(0.2)
         job.send_signal(signal.SIGINT)
         assert job.wait(30) >= 0
+
+
+@pytest.mark.parametrize("dtype", ["int64", "float32", "complex128"])
+@pytest.mark.parametrize("end", ["npy", "csv", "tsv", "mtx"])
+def test_matrixparse_reads_back_the_same(launch_host, tmp_path, dtype, end):
+    array = sample(dtype, (4, 3))
+    launch_host(f"{source(tmp_path, array)} ! matrixsink location=a.{end}")
+    launch_host(f"filesrc location=a.{end} ! matrixparse dtype={dtype} ! matrixsink location=a.npy")
+    assert np.array_equal(np.load(tmp_path / "a.npy"), array)
