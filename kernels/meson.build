@@ -5,6 +5,7 @@ core_sources += descriptor_sources
 core_sources += files(
   'csr.c',
   'device.c',
+  'product.c',
 )
 
 subdir('cpu')

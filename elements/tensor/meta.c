@@ -35,6 +35,15 @@ reader_matches (const GstStructure *reader, const gchar *device)
 }
 
 gboolean
+gst_cudamat_meta_is_question (GstQuery *query)
+{
+  const GstStructure *s = gst_query_get_structure (query);
+
+  return GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION ||
+      (s && gst_structure_has_name (s, READER));
+}
+
+gboolean
 gst_cudamat_meta_answer (GstQuery *query, const gchar *device)
 {
   if (GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION) {
@@ -45,9 +54,8 @@ gst_cudamat_meta_answer (GstQuery *query, const gchar *device)
     return TRUE;
   }
 
-  const GstStructure *s = gst_query_get_structure (query);
-
-  return s && gst_structure_has_name (s, READER) && reader_matches (s, device);
+  return gst_cudamat_meta_is_question (query) &&
+      reader_matches (gst_query_get_structure (query), device);
 }
 
 GstCudamatReaders

@@ -22,6 +22,9 @@ typedef enum
 
 GType gst_cudamat_meta_api_get_type (void);
 
+/* Whether @query is one of those that gst_cudamat_meta_ask() sends. */
+gboolean gst_cudamat_meta_is_question (GstQuery *query);
+
 /* Answers a query that arrived on a sink pad whose element reads on @device, or
  * on any if that is NULL. Returns FALSE for queries about something else. */
 gboolean gst_cudamat_meta_answer (GstQuery *query, const gchar *device);

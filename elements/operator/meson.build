@@ -1,0 +1,13 @@
+core_sources += files(
+  'addressing.c',
+  'inlet.c',
+  'job.c',
+  'launch.c',
+  'operands.c',
+  'operator.c',
+  'pads.c',
+  'pairing.c',
+  'plan.c',
+  'stats.c',
+  'value.c',
+)

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* An operator's counters, and the timing of its launches. */
+
+#pragma once
+
+#include "elements/tensor/work.h"
+
+G_BEGIN_DECLS
+
+typedef struct
+{
+  /* Guards the counters. The rest is the streaming thread's. */
+  GMutex lock;
+  const gchar *device_name;
+  guint64 buffers;
+  guint64 launches;
+  guint64 uploaded;
+  guint64 downloaded;
+  guint64 compute_time;
+
+  /* Timed events, a start and an end for each launch that is not yet counted.
+   */
+  GQueue events;
+} GstCudamatStats;
+
+void gst_cudamat_stats_start (GstCudamatStats *stats, GstCudamatDevice *device);
+void gst_cudamat_stats_stop (GstCudamatStats *stats, GstCudamatDevice *device);
+
+void gst_cudamat_stats_add (GstCudamatStats *stats, const GstCudamatWork *work,
+    guint buffers, guint launches);
+
+/* Call before and after a launch that is to be timed. */
+gboolean gst_cudamat_stats_clock (
+    GstCudamatStats *stats, GstCudamatDevice *device, GError **error);
+
+/* Counts the timed launches that have finished or, with @wait, all. */
+gboolean gst_cudamat_stats_collect (GstCudamatStats *stats,
+    GstCudamatDevice *device, gboolean wait, GError **error);
+
+GstStructure *gst_cudamat_stats_get (GstCudamatStats *stats, gboolean timing);
+
+G_END_DECLS
