@@ -1,6 +1,7 @@
 subdir('formats')
 subdir('scope')
 subdir('parse')
+subdir('operator')
 subdir('tensor')
 
 core_sources += files(
@@ -10,6 +11,11 @@ core_sources += files(
   'gstmatrixparse.c',
   'gstmatrixqueue.c',
   'gstmatrixscope.c',
+  'gstcudagemm.c',
+  'gstcudamatadd.c',
+  'gstcudamatarith.c',
+  'gstcudamatreduce.c',
+  'gstcudaspmv.c',
   'gstmatrixsink.c',
   'gstmatrixtestsrc.c',
   'pattern.c',
