@@ -7,6 +7,7 @@ endif
 gst_app_dep = dependency('gstreamer-app-1.0', version : gst_req)
 gst_controller_dep = dependency('gstreamer-controller-1.0', version : gst_req)
 
+subdir('bench')
 subdir('check')
 
 test('all', find_program('run'),

@@ -1,0 +1,1 @@
+"""Times real pipelines and their peers in one run, and checks their results."""

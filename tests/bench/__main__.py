@@ -1,0 +1,105 @@
+"""Times real pipelines and their peers in one run, and checks their results.
+
+A ratio is the peer's median time over ours. "floor" is the least time that the GPU's measured
+bandwidth and rates allow, as a share of ours. The exit status is 1 if a row fails or is wrong.
+"""
+
+import argparse
+import collections
+import contextlib
+import importlib.util
+import json
+import sys
+from pathlib import Path
+
+from .rows import ROWS, Worker
+
+HEADER = f"{'name':17} {'ours':>9} {'peer':>10}     ratio target floor {'':8}   wall  peer"
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser("tests/bench/run", description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="the rows to run, of: " + " ".join(ROWS))
+    add("--json", type=Path, metavar="FILE", help="write a line of JSON for each row")
+    add("--chart", type=Path, metavar="FILE", help="draw the stream rows, as SVG or PNG")
+    add("--replay", type=Path, metavar="FILE", help="take the results from --json's file")
+    add("--device", default="cuda", choices=["cuda", "cpu", "late"], help="for the GPU's rows")
+    add("--scale", type=float, default=1, help="shrink each axis by this factor, to try things")
+    add("--timeout", type=float, default=120, metavar="SECONDS", help="the limit for one row")
+    arguments = parser.parse_intermixed_args()
+    if unknown := [name for name in arguments.names if name not in ROWS]:
+        parser.error(f"there is no row {unknown[0]}; the rows are {' '.join(ROWS)}")
+    if not 0 < arguments.scale <= 1:
+        parser.error("--scale must be above 0 and at most 1")
+    if arguments.chart and not importlib.util.find_spec("matplotlib"):
+        parser.error("--chart needs matplotlib, which ./dev bench installs")
+    return arguments
+
+
+def print_row(record):
+    name, status, details = record["name"], record["status"], record["details"]
+    if "ratio" in record:
+        share = f"{record['floor_share']:.0%}" if record["floor_share"] else ""
+        print(
+            f"{name:17} {record['ours']:9,.2f} {record['peer']:10,.2f} {record['unit']} "
+            f"{record['ratio']:6.2f} {record['target']:6.2f} {share:>5} {status:8} "
+            f"{record['wall_seconds']:4.1f} s  {record['peer_name']}"
+        )
+    elif status == "skipped":
+        print(f"{name:17} skipped: {details[0]}")
+        details = []
+    else:
+        print(f"{name:17} {status} after {record['wall_seconds']:.1f} s")
+    for line in details:
+        print("    " + line)
+    sys.stdout.flush()
+
+
+def print_summary(records):
+    ceilings = {}
+    for device in dict.fromkeys(record["device"] for record in records if "device" in record):
+        print("device:", device)
+    for record in records:
+        ceilings.update(record.get("ceilings", {}))
+    for name, rate in ceilings.items():
+        figure = (
+            f"{rate / 1e9:,.1f} GB/s" if name in ("memory", "bus") else f"{rate / 1e12:,.1f} TOP/s"
+        )
+        print(f"measured ceiling: {name} {figure}")
+    counts = collections.Counter(record["status"] for record in records)
+    seconds = sum(record["wall_seconds"] for record in records)
+    print(", ".join(f"{count} {status}" for status, count in counts.items()), f"in {seconds:.0f} s")
+
+
+def results(arguments):
+    if arguments.replay:
+        records = map(json.loads, arguments.replay.read_text().splitlines())
+        yield from (r for r in records if not arguments.names or r["name"] in arguments.names)
+        return
+    with contextlib.closing(Worker(arguments.device, arguments.scale, arguments.timeout)) as worker:
+        yield from map(worker.run, arguments.names or ROWS)
+
+
+def main():
+    arguments = parse_arguments()
+    records = []
+    print(HEADER)
+    for record in results(arguments):
+        records.append(record)
+        print_row(record)
+        if arguments.json:
+            arguments.json.write_text("".join(json.dumps(record) + "\n" for record in records))
+    print_summary(records)
+    if arguments.chart:
+        from .chart import draw
+
+        draw(records, arguments.chart)
+    return any(record["status"] in ("failed", "wrong") for record in records)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (OSError, ValueError) as error:
+        sys.exit(f"tests/bench/run: {error}")

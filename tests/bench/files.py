@@ -1,0 +1,126 @@
+"""The rows on reading files, which are in the page cache."""
+
+import ctypes
+import re
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+import scipy.sparse
+
+from .measure import Comparison
+from .native import Pipeline, harness
+from .timing import medians
+
+ROUNDS = 3
+# Formatting is slow, so the values in a file are drawn from so many.
+DISTINCT = 1 << 17
+TABLE_COLUMNS = 10
+MAX_PEAK_OVER_CSR = 4
+
+
+def draw_numbers(bench, form, *shape):
+    """Random numbers as text, and the values of those texts."""
+    random = bench.arrays.random
+    texts = [form % value for value in random.standard_normal(bench.amount(DISTINCT)).tolist()]
+    chosen = random.integers(len(texts), size=shape)
+    return np.array(texts, "S")[chosen], np.array([float(text) for text in texts])[chosen]
+
+
+def write_lines(file, columns, delimiter):
+    """Lays the texts out side by side at a fixed width, and then drops their padding."""
+    for first in range(0, len(columns[0]), DISTINCT):
+        cells = [np.ascontiguousarray(column[first : first + DISTINCT]) for column in columns]
+        parts = []
+        for cell, end in zip(cells, delimiter * (len(cells) - 1) + b"\n", strict=True):
+            parts += [cell[:, None].view(np.uint8), np.full((len(cell), 1), end, np.uint8)]
+        file.write(np.hstack(parts).tobytes().translate(None, b"\0"))
+    file.flush()
+
+
+def reading(path):
+    return Pipeline(f'filesrc location="{path}" ! matrixparse', "cpu")
+
+
+def race(path, peer_name, peer):
+    def ours():
+        with reading(path) as pipeline:
+            return harness().time_file(pipeline.handle)
+
+    def theirs():
+        start = time.perf_counter()
+        result = peer()
+        seconds = time.perf_counter() - start
+        del result
+        return seconds
+
+    times = medians({"ours": ours, peer_name: theirs}, rounds=ROUNDS)
+    result = Comparison.against_fastest(times.pop("ours"), times)
+    size = Path(path).stat().st_size
+    result.details.append(f"{size / 1e6:.0f} MB at {size / 1e6 / result.ours:.0f} MB/s")
+    return result
+
+
+def status_bytes(field):
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def read_once(path):
+    """The bytes of the result, and by how much resident memory grew at its peak."""
+    with reading(path) as pipeline:
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")
+        before = status_bytes("VmRSS")
+        harness().time_file(pipeline.handle)
+        peak = status_bytes("VmHWM") - before
+        size = harness().pipeline_kept_size(pipeline.handle)
+        return pipeline.take(np.empty(size, np.uint8)), peak
+
+
+def parse_table(bench):
+    # A cell and its delimiter take 9.5 bytes on average.
+    rows = round(bench.amount(100_000_000) / 9.5 / TABLE_COLUMNS)
+    texts, values = draw_numbers(bench, "%.6f", rows, TABLE_COLUMNS)
+    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+        write_lines(file, texts.T, b",")
+        parsed, _ = read_once(file.name)
+        result = race(file.name, "numpy.loadtxt", lambda: np.loadtxt(file.name, delimiter=","))
+    result.check("our result", np.mean(parsed.view(np.float64) != values.ravel()), 0)
+    return result
+
+
+def parse_mtx(bench):
+    """Column by column and with all of float64's digits, as the public collections are written."""
+    random, side, entries = bench.arrays.random, bench.amount(1_000_000), bench.amount(10_000_000)
+    rows = random.integers(side, size=entries)
+    columns = np.repeat(np.arange(side), random.multinomial(entries, np.full(side, 1 / side)))
+    texts, values = draw_numbers(bench, "%.17g", entries)
+    indices = np.arange(1, side + 1).astype(f"S{len(str(side))}")
+    with tempfile.NamedTemporaryFile(suffix=".mtx") as file:
+        file.write(b"%%MatrixMarket matrix coordinate real general\n")
+        file.write(b"%d %d %d\n" % (side, side, entries))
+        write_lines(file, [indices[rows], indices[columns], texts], b" ")
+        parsed, peak = read_once(file.name)
+        name = f"SciPy {scipy.__version__} mmread"
+        result = race(file.name, name, lambda: scipy.io.mmread(file.name).tocsr())
+
+    row_ptr = parsed[: 8 * (side + 1)].view(np.int64)
+    indices, data = np.split(parsed[row_ptr.nbytes :], [4 * row_ptr[-1]])
+    parts = data.copy().view(np.float64), indices.view(np.int32), row_ptr
+    ours = scipy.sparse.csr_matrix(parts, (side, side))
+    x = random.standard_normal(side)
+    expected = np.bincount(rows, values * x[columns], side)
+    result.check("our result", bench.error(ours @ x, expected), 1e-15)
+
+    over = peak / parsed.nbytes
+    result.extra["peak_over_csr"] = over
+    result.details.append(
+        f"peak memory {peak / 1e6:.0f} MB, {over:.2f} times the finished CSR "
+        f"(the target is under {MAX_PEAK_OVER_CSR})"
+    )
+    result.missed = over >= MAX_PEAK_OVER_CSR
+    # Before 1.12, SciPy reads in Python.
+    result.judged = np.lib.NumpyVersion(scipy.__version__) >= "1.12.0"
+    return result

@@ -1,0 +1,23 @@
+# Python loads these two libraries.
+bench_deps = [glib_dep, dependency('openmp')]
+
+shared_library('harness', 'clock.c', 'loops.c', 'pipeline.c', 'tensors.c',
+  dependencies : [core_dep, bench_deps])
+
+if is_variable('cuda_dep') and cuda_dep.found()
+  peer_deps = [cuda_dep]
+  foreach name : ['cublas', 'cublasLt', 'cusparse']
+    peer_deps += cc.find_library(name, dirs : cuda_libdir)
+  endforeach
+
+  shared_library('peers', 'clock.c', 'peers.c',
+    include_directories : root_inc,
+    dependencies : [peer_deps, bench_deps])
+
+  custom_target('multiply.ptx',
+    input : 'multiply.cu',
+    output : 'multiply.ptx',
+    command : [find_program('nvcc', dirs : cuda_libdir / '..' / 'bin'),
+      '--ptx', '--output-file', '@OUTPUT@', '@INPUT@'],
+    build_by_default : true)
+endif

@@ -1,0 +1,178 @@
+"""The rows on sparse matrices, which are built where they will be used."""
+
+import gzip
+import itertools
+import math
+import os
+import statistics
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+
+from .measure import Comparison, Skip
+from .peers import BarePeer
+
+ENTRIES = 20_000_000
+BATCH = 32
+# A relative error. The longest rows sum some 100,000 terms in float32.
+TOLERANCE = 2e-5
+
+
+class Matrix:
+    """A float32 matrix, from int64 coordinates that are in row-major order."""
+
+    def __init__(self, arrays, shape, rows, columns, values=None):
+        self.arrays = arrays
+        self.shape = shape
+        self.rows = rows
+        self.row_ptr = arrays.xp.searchsorted(rows, arrays.arange(shape[0] + 1))
+        self.columns = arrays.cast(columns, "int32")
+        self.values = arrays.normal(len(rows)) if values is None else values
+
+    def on_host(self):
+        return self.shape, *map(self.arrays.to_host, (self.row_ptr, self.columns, self.values))
+
+    def times(self, x):
+        """In float64, for one vector or several."""
+        xp, cast = self.arrays.xp, self.arrays.cast
+        if x.ndim > 1:
+            return xp.stack([self.times(vector) for vector in x])
+        terms = cast(self.values, "float64") * cast(x, "float64")[self.columns]
+        return xp.bincount(self.rows, weights=terms, minlength=self.shape[0])
+
+    def least_bytes(self, vectors):
+        """Indices can be compressed almost away, and so can values that are all alike."""
+        alike = bool((self.values == self.values[0]).all())
+        return 4 * vectors * sum(self.shape) + (0 if alike else self.values.nbytes)
+
+
+def stencil(bench, side, axes, diagonals):
+    """Each point of a grid and its neighbours, with or without those on the diagonals."""
+    arrays, side = bench.arrays, bench.length(side)
+    count = side**axes
+    steps = np.array(list(itertools.product((-1, 0, 1), repeat=axes)))
+    steps = steps if diagonals else steps[abs(steps).sum(1) <= 1]
+    strides = side ** np.arange(axes)[::-1]
+    points = arrays.arange(count)[:, None]
+    inside = True
+    for axis, stride in enumerate(strides.tolist()):
+        moved = points // stride % side + arrays.from_host(steps[:, axis].copy())
+        inside = (moved >= 0) & (moved < side) & inside
+    columns = points + arrays.from_host(steps @ strides)
+    rows = arrays.xp.broadcast_to(points, columns.shape)
+    return Matrix(arrays, (count, count), rows[inside], columns[inside])
+
+
+def power_law(bench):
+    """The share of the kth fullest row or column falls as k^(-2/3); their order is random."""
+    arrays, count = bench.arrays, bench.amount(2_000_000)
+
+    def draw():
+        ranks = arrays.uniform(bench.amount(ENTRIES), dtype="float64") ** 3 * count
+        return arrays.permutation(count)[arrays.cast(ranks, "int64")]
+
+    keys = arrays.xp.unique(draw() * count + draw())
+    return Matrix(arrays, (count, count), keys // count, keys % count)
+
+
+def repeated(bench, block):
+    """A SciPy matrix along the diagonal, as often as it takes to have enough entries."""
+    arrays, block = bench.arrays, block.tocsr().sorted_indices().tocoo()
+    count = math.ceil(bench.amount(ENTRIES) / block.nnz)
+    copies = arrays.arange(count)[:, None]
+    rows, columns = (
+        (copies * length + arrays.from_host(index.astype(np.int64))).reshape(-1)
+        for length, index in zip(block.shape, (block.row, block.col), strict=True)
+    )
+    values = arrays.xp.tile(arrays.from_host(block.data.astype(np.float32)), (count,))
+    shape = tuple(count * int(length) for length in block.shape)
+    return Matrix(arrays, shape, rows, columns, values)
+
+
+def stencils(bench):
+    yield "27-point", stencil(bench, 100, 3, diagonals=True)
+    yield "5-point", stencil(bench, 2000, 2, diagonals=False)
+
+
+def real_matrices(bench):
+    folder = Path(os.environ.get("CUDAMAT_DATA", ""), "mtx/real")
+    paths = sorted(folder.glob("*.mtx*")) if os.environ.get("CUDAMAT_DATA") else []
+    if not paths:
+        raise Skip("CUDAMAT_DATA does not name a folder with matrices in mtx/real")
+    for path in paths:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            block = scipy.io.mmread(file)
+        if block.dtype.kind != "c":
+            yield path.name.split(".")[0], repeated(bench, block)
+
+
+def multiply(bench, matrix, *batch):
+    arrays, vectors = bench.arrays, math.prod(batch)
+    inputs = bench.rotation(lambda: arrays.normal(*batch, matrix.shape[1]))
+    parts = arrays.cast(matrix.row_ptr, "int32"), matrix.columns, matrix.values
+    arguments = *matrix.shape, len(matrix.values), vectors, *parts, inputs[0]
+    calls = [("SpMV", 1), ("SpMV", 2)] + [("SpMM", n) for n in (1, 2, 3) if batch]
+    peers = {
+        f"cuSPARSE {call} ALG{n}": BarePeer("new_sparse", call == "SpMM", n, *arguments)
+        for call, n in calls
+    }
+    result = bench.compare("cudaspmv", {"matrix": matrix}, inputs, matrix.times, peers, TOLERANCE)
+    result.floor = bench.ceilings.floor(memory=matrix.least_bytes(vectors))
+    result.extra.update(rows=matrix.shape[0], entries=len(matrix.values))
+    return result
+
+
+def lowest(results):
+    worst = min(results, key=lambda result: result.ratio)
+    return Comparison(worst.ours, worst.peer, worst.peer_name, worst.floor)
+
+
+def geometric_mean(results):
+    def mean(figure):
+        figures = [getattr(result, figure) for result in results]
+        return statistics.geometric_mean(figures) if all(figures) else None
+
+    names = " or ".join(sorted({result.peer_name for result in results}))
+    return Comparison(mean("ours"), mean("peer"), names, mean("floor"))
+
+
+def over(bench, matrices, summarise, *batch):
+    """One result for several matrices, with a line for each."""
+    results = {name: multiply(bench, matrix, *batch) for name, matrix in matrices}
+    summary = summarise(list(results.values()))
+    summary.extra["matrices"] = {}
+    for name, result in results.items():
+        extra = result.extra
+        share = f"{result.floor / result.ours:4.0%}" if result.floor else ""
+        summary.details.append(
+            f"{name[:13]:13} {result.ours * 1e6:9,.1f} {result.peer * 1e6:10,.1f} us "
+            f"{result.ratio:6.2f} {share} {result.peer_name.removeprefix('cuSPARSE ')}, "
+            f"{extra['entries'] / extra['rows']:.1f} a row, "
+            f"prepared in {extra['first_buffer_seconds']:.2f} s"
+        )
+        summary.details += result.details
+        summary.wrong += [f"{name}: {text}" for text in result.wrong]
+        summary.extra["matrices"][name] = {
+            "ours_seconds": result.ours,
+            "floor_seconds": result.floor,
+            "ratio": result.ratio,
+            **extra,
+        }
+    return summary
+
+
+def spmv_stencil(bench):
+    return over(bench, stencils(bench), lowest)
+
+
+def spmv_power_law(bench):
+    return over(bench, [("power law", power_law(bench))], lowest)
+
+
+def spmv_real(bench):
+    return over(bench, real_matrices(bench), geometric_mean)
+
+
+def spmv_batch(bench):
+    return over(bench, [*stencils(bench), ("power law", power_law(bench))], lowest, BATCH)

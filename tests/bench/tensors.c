@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Devices, errors, and tensors over the benchmark's arrays. */
+
+#include "tests/bench/harness.h"
+
+#include "elements/elements.h"
+#include "elements/tensor/work.h"
+
+static GError *last_error;
+
+const gchar *
+bench_error (void)
+{
+  return last_error ? last_error->message : "no error";
+}
+
+gboolean
+bench_fail (GError *error)
+{
+  g_clear_error (&last_error);
+  last_error = error;
+  return FALSE;
+}
+
+const gchar *
+bench_open (const gchar *device)
+{
+  GError *error = NULL;
+
+  if (!gst_is_initialized ()) {
+    gst_init (NULL, NULL);
+    gst_plugin_register_static (GST_VERSION_MAJOR, GST_VERSION_MINOR,
+        "cudamatrix-bench", "The elements to time",
+        gst_cudamat_register_elements, VERSION, "LGPL", PACKAGE, PACKAGE,
+        "none");
+  }
+
+  GstCudamatEngine *engine = gst_cudamat_engine_get (device, NULL, &error);
+
+  if (!engine) {
+    bench_fail (error);
+    return NULL;
+  }
+  return engine->device->description;
+}
+
+GstCaps *
+bench_caps_new (const gchar *dtype, const gchar *shape, GstCudamatInfo *info)
+{
+  GError *error = NULL;
+  GstCudamatShape parsed;
+
+  if (!gst_cudamat_shape_parse (&parsed, shape, FALSE, &error) ||
+      !gst_cudamat_info_init (
+          info, gst_cudamat_dtype_from_name (dtype), &parsed, &error)) {
+    bench_fail (error);
+    return NULL;
+  }
+  return gst_cudamat_info_to_caps (info);
+}
+
+static void
+append_host (GstBuffer *buffer, gpointer data, gsize size)
+{
+  gst_buffer_append_memory (buffer,
+      gst_memory_new_wrapped (
+          GST_MEMORY_FLAG_READONLY, data, size, 0, size, NULL, NULL));
+}
+
+static GstBuffer *
+borrow_device (GstCudamatEngine *engine, gpointer data, gsize size)
+{
+  g_autoptr (GstCudamatBlock) block =
+      gst_cudamat_block_borrow (engine, data, size, NULL, NULL);
+  GstBuffer *buffer = gst_buffer_new ();
+
+  gst_buffer_append_memory (buffer, gst_cudamat_memory_new (block, 0, size));
+  return buffer;
+}
+
+static GstBuffer *
+upload (GstCudamatEngine *engine, gpointer data, gsize size, GError **error)
+{
+  g_autoptr (GstBuffer) host = gst_buffer_new ();
+  GstCudamatWork work;
+
+  append_host (host, data, size);
+  gst_cudamat_work_begin (&work, engine);
+
+  g_autoptr (GstBuffer) kept = gst_cudamat_work_keep (&work, host, error);
+
+  return gst_cudamat_work_end (&work, kept != NULL, error)
+      ? g_steal_pointer (&kept)
+      : NULL;
+}
+
+GstSample *
+bench_tensor_new (const gchar *device, const gchar *dtype, const gchar *shape,
+    gpointer data, gboolean borrow)
+{
+  GError *error = NULL;
+  GstCudamatInfo info;
+  g_autoptr (GstCaps) caps = bench_caps_new (dtype, shape, &info);
+  g_autoptr (GstBuffer) buffer = NULL;
+
+  if (!caps)
+    return NULL;
+
+  GstCudamatEngine *engine = gst_cudamat_engine_get (device, NULL, &error);
+
+  if (engine) {
+    buffer = borrow ? borrow_device (engine, data, info.size)
+                    : upload (engine, data, info.size, &error);
+  }
+  if (!buffer) {
+    bench_fail (error);
+    return NULL;
+  }
+  return gst_sample_new (buffer, caps, NULL, NULL);
+}
+
+GstSample *
+bench_matrix_new (
+    gint64 rows, gint64 cols, gint64 *row_ptr, gint32 *columns, gfloat *values)
+{
+  GstCudamatInfo info = {
+    .dtype = GST_CUDAMAT_FLOAT32,
+    .shape = { 2, { rows, cols } },
+    .fps_d = 1,
+    .sparse = TRUE,
+    .nnz = row_ptr[rows],
+    .pointer_dtype = GST_CUDAMAT_INT64,
+    .column_dtype = GST_CUDAMAT_INT32,
+  };
+  g_autoptr (GstCaps) caps = gst_cudamat_info_to_caps (&info);
+  g_autoptr (GstBuffer) buffer = gst_buffer_new ();
+
+  append_host (buffer, row_ptr, (rows + 1) * sizeof *row_ptr);
+  append_host (buffer, columns, info.nnz * sizeof *columns);
+  append_host (buffer, values, info.nnz * sizeof *values);
+  return gst_sample_new (buffer, caps, NULL, NULL);
+}
+
+void
+bench_tensor_free (GstSample *tensor)
+{
+  gst_sample_unref (tensor);
+}
