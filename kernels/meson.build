@@ -10,3 +10,4 @@ core_sources += files(
 
 subdir('cpu')
 subdir('late')
+subdir('cuda')

@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "kernels/cuda/call.h"
+
+void
+cuda_call_begin (CudaCall *call, GstCudamatDevice *device, GError **error)
+{
+  CudaDevice *cuda = (CudaDevice *) device;
+  CUcontext current = NULL;
+
+  call->device = cuda;
+  call->stream = device->streams[GST_CUDAMAT_STREAM_COMPUTE];
+  call->error = error;
+  call->failed = call->pushed = FALSE;
+  call->n_scratch = 0;
+
+  if (cuda->get_current (&current) == CUDA_SUCCESS && current == cuda->context)
+    return;
+
+  CUresult result = cuda->push_current (cuda->context);
+
+  call->pushed = result == CUDA_SUCCESS;
+  /* The driver and the runtime number their errors alike. */
+  cuda_check (call, (cudaError_t) result, "entering the context");
+}
+
+gboolean
+cuda_call_end (CudaCall *call)
+{
+  CUcontext popped;
+
+  cuda_scratch_rewind (call, 0);
+  if (call->pushed)
+    call->device->pop_current (&popped);
+  return !call->failed;
+}
+
+void
+cuda_fail (CudaCall *call, GstCudamatError code, const gchar *format, ...)
+{
+  va_list args;
+
+  if (call->failed)
+    return;
+
+  va_start (args, format);
+  g_propagate_error (
+      call->error, g_error_new_valist (GST_CUDAMAT_ERROR, code, format, args));
+  va_end (args);
+  call->failed = TRUE;
+}
+
+gboolean
+cuda_check (CudaCall *call, cudaError_t result, const gchar *what)
+{
+  if (result != cudaSuccess) {
+    cudaGetLastError ();
+    cuda_fail (call, GST_CUDAMAT_ERROR_DEVICE, "%s: %s failed: %s (%s)",
+        call->device->parent.name, what, cudaGetErrorString (result),
+        cudaGetErrorName (result));
+  }
+  return !call->failed;
+}
+
+gpointer
+cuda_alloc (CudaCall *call, gsize size)
+{
+  gpointer data = NULL;
+  gsize available = 0, total = 0;
+
+  if (call->failed)
+    return NULL;
+
+  cudaError_t result = cudaMallocFromPoolAsync (
+      &data, MAX (size, 1), call->device->pool, call->stream);
+
+  if (result == cudaErrorMemoryAllocation) {
+    cudaMemGetInfo (&available, &total);
+    cuda_fail (call, GST_CUDAMAT_ERROR_NO_MEMORY,
+        "%s is out of memory: %" G_GSIZE_FORMAT " bytes are needed, and "
+        "%" G_GSIZE_FORMAT " of %" G_GSIZE_FORMAT " are free",
+        call->device->parent.name, size, available, total);
+  }
+  return cuda_check (call, result, "allocating memory") ? data : NULL;
+}
+
+void
+cuda_free (CudaCall *call, gpointer data)
+{
+  /* Whatever makes this fail is reported by the next call that does work. */
+  if (data && cudaFreeAsync (data, call->stream) != cudaSuccess)
+    cudaGetLastError ();
+}
+
+gpointer
+cuda_scratch (CudaCall *call, gsize size)
+{
+  gpointer data = cuda_alloc (call, size);
+
+  g_assert (call->n_scratch < CUDA_MAX_SCRATCH);
+  if (data)
+    call->scratch[call->n_scratch++] = data;
+  return data;
+}
+
+void
+cuda_scratch_rewind (CudaCall *call, guint count)
+{
+  while (call->n_scratch > count)
+    cuda_free (call, call->scratch[--call->n_scratch]);
+}
+
+gpointer
+cuda_upload (CudaCall *call, gconstpointer data, gsize size)
+{
+  gpointer copy = cuda_alloc (call, size);
+
+  if (copy && size > 0) {
+    cuda_check (call,
+        cudaMemcpyAsync (
+            copy, data, size, cudaMemcpyHostToDevice, call->stream),
+        "uploading a matrix");
+  }
+  return copy;
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* One call into the CUDA back end: its context, its error, its scratch memory.
+ */
+
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include "kernels/device.h"
+
+G_BEGIN_DECLS
+
+typedef struct
+{
+  GstCudamatDevice parent;
+  gint index;
+  gint multiprocessors;
+  /* The compute capability, as in 90. */
+  gint capability;
+  cudaMemPool_t pool;
+
+  /* The primary context, and the driver's functions that switch to it. */
+  CUcontext context;
+  CUresult (*get_current) (CUcontext *context);
+  CUresult (*push_current) (CUcontext context);
+  CUresult (*pop_current) (CUcontext *context);
+
+  struct _CudaBlasLt *blaslt;
+} CudaDevice;
+
+const GstCudamatDeviceOps *cuda_device_ops (void);
+
+#define CUDA_MAX_SCRATCH 12
+
+typedef struct
+{
+  CudaDevice *device;
+  /* The compute stream. */
+  cudaStream_t stream;
+  GError **error;
+  gboolean failed;
+
+  gboolean pushed;
+  guint n_scratch;
+  gpointer scratch[CUDA_MAX_SCRATCH];
+} CudaCall;
+
+/* Makes the device's context current. After a failure, the functions that take
+ * the call do nothing, so that a sequence needs to be checked only at its end.
+ */
+void cuda_call_begin (CudaCall *call, GstCudamatDevice *device, GError **error);
+
+/* Frees the scratch memory, and leaves the thread's context as it was. */
+gboolean cuda_call_end (CudaCall *call);
+
+/* Notes a failure of @what, unless there has been one. */
+gboolean cuda_check (CudaCall *call, cudaError_t result, const gchar *what);
+void cuda_fail (CudaCall *call, GstCudamatError code, const gchar *format, ...)
+    G_GNUC_PRINTF (3, 4);
+
+/* Device memory in the order of the compute stream; NULL on failure. */
+gpointer cuda_alloc (CudaCall *call, gsize size);
+void cuda_free (CudaCall *call, gpointer data);
+
+/* The same, freed when the call ends or by cuda_scratch_rewind(). */
+gpointer cuda_scratch (CudaCall *call, gsize size);
+
+/* Frees what has been allocated since n_scratch was @count. */
+void cuda_scratch_rewind (CudaCall *call, guint count);
+
+/* Device memory with a copy of pageable @data, which is free again on return.
+ */
+gpointer cuda_upload (CudaCall *call, gconstpointer data, gsize size);
+
+static inline gint64
+cuda_ceil_div (gint64 count, gint64 step)
+{
+  return (count + step - 1) / step;
+}
+
+static inline gint64
+cuda_round_up (gint64 count, gint64 step)
+{
+  return cuda_ceil_div (count, step) * step;
+}
+
+/* The size of what a kernel computes @dtype in. */
+static inline gint
+cuda_wide_size (GstCudamatDType dtype)
+{
+  return (gint) MAX (gst_cudamat_dtype_size (dtype), sizeof (gfloat));
+}
+
+G_END_DECLS

@@ -1,0 +1,332 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The CUDA back end's table of functions. */
+
+#include <nvtx3/nvToolsExt.h>
+
+#include "kernels/cuda/gemm.h"
+#include "kernels/cuda/kernels.h"
+#include "kernels/cuda/sparse.h"
+
+/* The body of a table function whose work is @statement, on the call "call". */
+#define RETURN_CALL(statement) \
+  CudaCall call; \
+\
+  cuda_call_begin (&call, device, error); \
+  if (!call.failed) \
+    statement; \
+  return cuda_call_end (&call)
+
+static gpointer
+alloc_pinned (CudaCall *call, gsize size)
+{
+  gpointer data = NULL;
+  cudaError_t result = cudaHostAlloc (&data, size, cudaHostAllocMapped);
+
+  if (result == cudaErrorMemoryAllocation) {
+    cuda_fail (call, GST_CUDAMAT_ERROR_NO_MEMORY,
+        "out of pinned host memory: %" G_GSIZE_FORMAT " bytes are needed",
+        size);
+  }
+  return cuda_check (call, result, "allocating pinned memory") ? data : NULL;
+}
+
+static gpointer
+device_alloc (
+    GstCudamatDevice *device, GstCudamatSide side, gsize size, GError **error)
+{
+  gpointer data = NULL;
+  CudaCall call;
+
+  cuda_call_begin (&call, device, error);
+  if (!call.failed) {
+    data = side == GST_CUDAMAT_SIDE_DEVICE ? cuda_alloc (&call, size)
+                                           : alloc_pinned (&call, size);
+  }
+  cuda_call_end (&call);
+  return data;
+}
+
+static void
+device_free (GstCudamatDevice *device, GstCudamatSide side, gpointer data)
+{
+  CudaCall call;
+
+  cuda_call_begin (&call, device, NULL);
+  if (side == GST_CUDAMAT_SIDE_DEVICE)
+    cuda_free (&call, data);
+  else
+    cuda_check (&call, cudaFreeHost (data), "freeing pinned memory");
+  cuda_call_end (&call);
+}
+
+static void
+device_trim (GstCudamatDevice *device)
+{
+  CudaCall call;
+
+  cuda_call_begin (&call, device, NULL);
+  /* The pool gives back only what the host has seen to be free. */
+  cuda_check (&call, cudaStreamSynchronize (call.stream), "waiting");
+  cuda_check (&call, cudaMemPoolTrimTo (call.device->pool, 0), "trimming");
+  cuda_call_end (&call);
+}
+
+static void
+check_address (CudaCall *call, gconstpointer data, const gchar *which)
+{
+  const gchar *name = call->device->parent.name;
+  struct cudaPointerAttributes at;
+
+  if (cudaPointerGetAttributes (&at, data) != cudaSuccess ||
+      (at.type != cudaMemoryTypeDevice && at.type != cudaMemoryTypeManaged)) {
+    cudaGetLastError ();
+    cuda_fail (call, GST_CUDAMAT_ERROR_SETTINGS,
+        "the %s address, %p, is not in the memory of %s", which, data, name);
+  } else if (at.device != call->device->index) {
+    cuda_fail (call, GST_CUDAMAT_ERROR_SETTINGS,
+        "the address %p is on cuda:%d, not on %s", data, at.device, name);
+  }
+}
+
+static void
+check_range (CudaCall *call, const guint8 *data, gsize size)
+{
+  check_address (call, data, "first");
+  if (size > 1)
+    check_address (call, data + size - 1, "last");
+}
+
+static gboolean
+device_check_pointer (
+    GstCudamatDevice *device, gconstpointer data, gsize size, GError **error)
+{
+  RETURN_CALL (check_range (&call, data, size));
+}
+
+static gboolean
+device_copy (GstCudamatDevice *device, gpointer stream, gpointer dest,
+    gconstpointer src, gsize size, GError **error)
+{
+  RETURN_CALL (cuda_check (&call,
+      cudaMemcpyAsync (dest, src, size, cudaMemcpyDefault, stream), "a copy"));
+}
+
+static gboolean
+device_zero (
+    GstCudamatDevice *device, gpointer dest, gsize size, GError **error)
+{
+  RETURN_CALL (cuda_check (
+      &call, cudaMemsetAsync (dest, 0, size, call.stream), "clearing memory"));
+}
+
+static GstCudamatEvent *
+device_event_new (GstCudamatDevice *device, gboolean timed, GError **error)
+{
+  cudaEvent_t event = NULL;
+  CudaCall call;
+
+  cuda_call_begin (&call, device, error);
+  cuda_check (&call,
+      cudaEventCreateWithFlags (
+          &event, timed ? cudaEventDefault : cudaEventDisableTiming),
+      "making an event");
+  return cuda_call_end (&call) ? (GstCudamatEvent *) event : NULL;
+}
+
+static void
+device_event_free (GstCudamatDevice *device, GstCudamatEvent *event)
+{
+  CudaCall call;
+
+  cuda_call_begin (&call, device, NULL);
+  cuda_check (
+      &call, cudaEventDestroy ((cudaEvent_t) event), "freeing an event");
+  cuda_call_end (&call);
+}
+
+static gboolean
+device_event_record (GstCudamatDevice *device, GstCudamatEvent *event,
+    gpointer stream, GError **error)
+{
+  RETURN_CALL (cuda_check (&call, cudaEventRecord ((cudaEvent_t) event, stream),
+      "recording an event"));
+}
+
+static gboolean
+device_event_order (GstCudamatDevice *device, GstCudamatEvent *event,
+    gpointer stream, GError **error)
+{
+  RETURN_CALL (
+      cuda_check (&call, cudaStreamWaitEvent (stream, (cudaEvent_t) event, 0),
+          "ordering streams"));
+}
+
+static gboolean
+device_event_passed (GstCudamatDevice *device, GstCudamatEvent *event)
+{
+  CudaCall call;
+
+  cuda_call_begin (&call, device, NULL);
+
+  gboolean passed = cudaEventQuery ((cudaEvent_t) event) == cudaSuccess;
+
+  return cuda_call_end (&call) && passed;
+}
+
+static gboolean
+device_event_wait (
+    GstCudamatDevice *device, GstCudamatEvent *event, GError **error)
+{
+  RETURN_CALL (cuda_check (
+      &call, cudaEventSynchronize ((cudaEvent_t) event), "queued work"));
+}
+
+static guint64
+device_event_elapsed (
+    GstCudamatDevice *device, GstCudamatEvent *start, GstCudamatEvent *end)
+{
+  gfloat ms = 0;
+  CudaCall call;
+
+  cuda_call_begin (&call, device, NULL);
+  cuda_check (&call,
+      cudaEventElapsedTime (&ms, (cudaEvent_t) start, (cudaEvent_t) end),
+      "timing");
+  return cuda_call_end (&call) ? (guint64) (ms * 1e6) : 0;
+}
+
+static void
+device_range_push (GstCudamatDevice *device, const gchar *name)
+{
+  nvtxRangePushA (name);
+}
+
+static void
+device_range_pop (GstCudamatDevice *device)
+{
+  nvtxRangePop ();
+}
+
+static gboolean
+device_convert (
+    GstCudamatDevice *device, const GstCudamatConvert *op, GError **error)
+{
+  RETURN_CALL (cuda_convert (&call, op, FALSE));
+}
+
+static gboolean
+device_binary (
+    GstCudamatDevice *device, const GstCudamatBinary *op, GError **error)
+{
+  RETURN_CALL (cuda_binary (&call, op));
+}
+
+static gboolean
+device_reduce (
+    GstCudamatDevice *device, const GstCudamatReduce *op, GError **error)
+{
+  RETURN_CALL (cuda_reduce (&call, op));
+}
+
+static gboolean
+device_accumulate (
+    GstCudamatDevice *device, const GstCudamatAccumulate *op, GError **error)
+{
+  RETURN_CALL (cuda_accumulate (&call, op));
+}
+
+static GstCudamatGemmCache *
+device_gemm_cache_new (GstCudamatDevice *device, GError **error)
+{
+  CudaCall call;
+
+  cuda_call_begin (&call, device, error);
+
+  GstCudamatGemmCache *cache = cuda_gemm_cache_new (&call);
+
+  cuda_call_end (&call);
+  return cache;
+}
+
+static void
+device_gemm_cache_free (GstCudamatDevice *device, GstCudamatGemmCache *cache)
+{
+  CudaCall call;
+
+  cuda_call_begin (&call, device, NULL);
+  cuda_gemm_cache_free (&call, cache);
+  cuda_call_end (&call);
+}
+
+static gboolean
+device_gemm (GstCudamatDevice *device, GstCudamatGemmCache *cache,
+    const GstCudamatGemm *op, GError **error)
+{
+  RETURN_CALL (cuda_gemm (&call, cache, op));
+}
+
+static GstCudamatSparse *
+device_sparse_new (GstCudamatDevice *device, const GstCudamatCsr *csr,
+    GstCudamatSparseForm form, GError **error)
+{
+  CudaCall call;
+
+  cuda_call_begin (&call, device, error);
+
+  GstCudamatSparse *matrix = cuda_sparse_new (&call, csr, form);
+
+  cuda_call_end (&call);
+  return matrix;
+}
+
+static void
+device_sparse_free (GstCudamatDevice *device, GstCudamatSparse *matrix)
+{
+  CudaCall call;
+
+  cuda_call_begin (&call, device, NULL);
+  cuda_sparse_free (&call, matrix);
+  cuda_call_end (&call);
+}
+
+static gboolean
+device_spmv (GstCudamatDevice *device, GstCudamatSparse *matrix,
+    const GstCudamatSpmv *op, GError **error)
+{
+  RETURN_CALL (cuda_spmv (&call, matrix, op));
+}
+
+static const GstCudamatDeviceOps ops = {
+  .alloc = device_alloc,
+  .free = device_free,
+  .trim = device_trim,
+  .check_pointer = device_check_pointer,
+  .copy = device_copy,
+  .zero = device_zero,
+  .event_new = device_event_new,
+  .event_free = device_event_free,
+  .event_record = device_event_record,
+  .event_order = device_event_order,
+  .event_passed = device_event_passed,
+  .event_wait = device_event_wait,
+  .event_elapsed = device_event_elapsed,
+  .range_push = device_range_push,
+  .range_pop = device_range_pop,
+  .convert = device_convert,
+  .binary = device_binary,
+  .reduce = device_reduce,
+  .accumulate = device_accumulate,
+  .gemm_cache_new = device_gemm_cache_new,
+  .gemm_cache_free = device_gemm_cache_free,
+  .gemm = device_gemm,
+  .sparse_new = device_sparse_new,
+  .sparse_free = device_sparse_free,
+  .spmv = device_spmv,
+};
+
+const GstCudamatDeviceOps *
+cuda_device_ops (void)
+{
+  return &ops;
+}

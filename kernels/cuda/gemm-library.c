@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Floating products through cuBLASLt, with its epilogue where that can do all.
+ */
+
+#include "kernels/cuda/blaslt.h"
+#include "kernels/cuda/gemm.h"
+#include "kernels/cuda/kernels.h"
+
+#define WORD_BYTES 16
+
+static gboolean
+is_usable (GstCudamatPointer at, gsize alignment)
+{
+  return !at.mapped && GPOINTER_TO_SIZE (at.data) % alignment == 0;
+}
+
+/* Describes a matrix whose rows are contiguous and do not overlap. */
+static gboolean
+describe_rows (const GstCudamatMatrix *matrix, gint64 rows, gint64 cols,
+    CudaLtMatrix *result)
+{
+  *result = (CudaLtMatrix){ matrix->at.data,
+    rows == 1 ? cols : matrix->row_stride, matrix->batch_stride };
+  return (cols == 1 || matrix->col_stride == 1) && result->ld >= cols;
+}
+
+/* A contiguous copy on the device, conjugated if the factor is to be. */
+static CudaLtMatrix
+pack (CudaCall *call, const GstCudamatGemm *op, const GstCudamatMatrix *matrix,
+    gint64 rows, gint64 cols)
+{
+  gint64 batch = matrix->batch_stride == 0 ? 1 : op->batch;
+  gpointer copy = cuda_scratch (
+      call, batch * rows * cols * gst_cudamat_dtype_size (op->dtype));
+  GstCudamatConvert convert = {
+    .in = { matrix->at, op->dtype, 3, { batch, rows, cols },
+        { matrix->batch_stride, matrix->row_stride, matrix->col_stride } },
+    .out = { { copy }, op->dtype, 3, { batch, rows, cols },
+        { rows * cols, cols, 1 } },
+    .scale = 1,
+  };
+
+  cuda_convert (call, &convert, matrix->conjugate);
+  return (CudaLtMatrix){ copy, cols, batch == 1 ? 0 : rows * cols };
+}
+
+static CudaLtMatrix
+describe_factor (CudaCall *call, const GstCudamatGemm *op,
+    const GstCudamatMatrix *matrix, gint64 rows, gint64 cols)
+{
+  gboolean conjugate =
+      matrix->conjugate && gst_cudamat_dtype_is_complex (op->dtype);
+  GstCudamatMatrix flipped = { matrix->at, matrix->batch_stride,
+    matrix->col_stride, matrix->row_stride };
+  CudaLtMatrix result;
+
+  if (is_usable (matrix->at, gst_cudamat_dtype_size (op->dtype))) {
+    if (!conjugate && describe_rows (matrix, rows, cols, &result))
+      return result;
+    if (describe_rows (&flipped, cols, rows, &result)) {
+      result.transposed = TRUE;
+      result.conjugate = conjugate;
+      return result;
+    }
+  }
+  return pack (call, op, matrix, rows, cols);
+}
+
+/* Completes @product with the whole of @op's epilogue, if cuBLASLt has it. Its
+ * GELU is not used, as that is less exact than float32. */
+static gboolean
+fuse (const GstCudamatGemm *op, CudaLtProduct *product)
+{
+  const GstCudamatMatrix *bias = &op->bias;
+  gsize size = gst_cudamat_dtype_size (op->dtype);
+
+  product->alpha = op->scalars.alpha;
+  product->beta = op->scalars.beta;
+  product->bias = bias->at.data;
+  product->relu = op->scalars.activation == GST_CUDAMAT_ACTIVATION_RELU;
+
+  /* With alpha 0 it would not read the factors, and so lose their NaNs. */
+  if ((op->scalars.activation != GST_CUDAMAT_ACTIVATION_NONE &&
+          !product->relu) ||
+      product->alpha == 0)
+    return FALSE;
+  if (bias->at.data &&
+      (gst_cudamat_dtype_is_complex (op->dtype) ||
+          !is_usable (bias->at, WORD_BYTES) ||
+          (op->batch > 1 && bias->batch_stride != 0) ||
+          (op->m > 1 && bias->row_stride != 0) ||
+          (op->n > 1 && bias->col_stride != 1)))
+    return FALSE;
+  if (op->c.at.data &&
+      !(is_usable (op->c.at, size) &&
+          describe_rows (&op->c, op->m, op->n, &product->c)))
+    return FALSE;
+
+  return GPOINTER_TO_SIZE (op->out.at.data) % size == 0 &&
+      describe_rows (&op->out, op->m, op->n, &product->d);
+}
+
+gboolean
+cuda_gemm_library (
+    CudaCall *call, GstCudamatGemmCache *cache, const GstCudamatGemm *op)
+{
+  CudaLtProduct product = { op->dtype, op->dtype, op->batch, op->m, op->n,
+    op->k, .alpha = 1,
+    .tf32 = op->precision == GST_CUDAMAT_PRECISION_TF32 &&
+        op->dtype == GST_CUDAMAT_FLOAT32 };
+
+  product.a = describe_factor (call, op, &op->a, op->m, op->k);
+  product.b = describe_factor (call, op, &op->b, op->k, op->n);
+
+  CudaLtProduct fused = product;
+
+  if (fuse (op, &fused) &&
+      cuda_blaslt_multiply (call, cache->algorithms, &fused))
+    return TRUE;
+
+  /* The 16-bit floats are rounded only once, after the activation. */
+  if (gst_cudamat_dtype_size (op->dtype) == 2)
+    product.out_dtype = GST_CUDAMAT_FLOAT32;
+  product.d = (CudaLtMatrix){ cuda_gemm_products_memory (call, op, op->n),
+    op->n, op->m * op->n };
+  if (!cuda_blaslt_multiply (call, cache->algorithms, &product))
+    return FALSE;
+
+  cuda_gemm_finish (call, op, &(CudaProducts){ product.d.data, op->n, 1 });
+  return TRUE;
+}
+
+gpointer
+cuda_gemm_products_memory (CudaCall *call, const GstCudamatGemm *op, gint64 ld)
+{
+  gint size = cuda_wide_size (op->dtype);
+  GstCudamatDType out_dtype =
+      gst_cudamat_activation_dtype (op->scalars.activation, op->dtype);
+
+  if (gst_cudamat_dtype_size (out_dtype) == (gsize) size && ld == op->n &&
+      is_usable (op->out.at, WORD_BYTES) &&
+      (op->m == 1 || op->out.row_stride == ld) &&
+      (op->batch == 1 || op->out.batch_stride == op->m * ld))
+    return op->out.at.data;
+  return cuda_scratch (call, op->batch * op->m * ld * size);
+}

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Dense products: what gemm.c chooses between, and what those paths share. */
+
+#pragma once
+
+#include "kernels/cuda/call.h"
+
+G_BEGIN_DECLS
+
+/* A factor cut into planes for the tensor cores. Each line, a row of a or a
+ * column of b, is a run of chunks along k; each chunk has all the planes, one
+ * after another; and all padding is zero. */
+typedef struct
+{
+  /* What it is made from; a version of 0 is never used again. */
+  struct
+  {
+    guint64 version;
+    gint64 lines, k, line_stride, k_stride;
+    gint64 is_b, dtype;
+  } of;
+
+  gpointer data;
+  gint64 padded_lines, chunks, chunk_length;
+  /* For int32, how many limbs, from the lowest, are not all zero. */
+  gint limbs;
+} CudaPlanes;
+
+/* int32 is four signed bytes: a has the lowest first, and b the highest. */
+#define CUDA_LIMBS 4
+/* float32 is a high and a low bfloat16. a has low, finite high and high; b has
+ * finite high, low and high, so that one product over the first two planes
+ * gives both cross terms, with no Inf in it to meet a 0. */
+#define CUDA_HALVES 3
+
+struct _GstCudamatGemmCache
+{
+  GHashTable *algorithms;
+  /* Of a and of b. */
+  CudaPlanes planes[2];
+};
+
+/* gemm.c */
+GstCudamatGemmCache *cuda_gemm_cache_new (CudaCall *call);
+void cuda_gemm_cache_free (CudaCall *call, GstCudamatGemmCache *cache);
+void cuda_gemm (
+    CudaCall *call, GstCudamatGemmCache *cache, const GstCudamatGemm *op);
+
+/* Our own kernels, which do any product whole. */
+void cuda_gemm_small (CudaCall *call, const GstCudamatGemm *op);
+void cuda_gemm_tiled (CudaCall *call, const GstCudamatGemm *op);
+
+/* The time that cuda_gemm_small() takes, in rounds of a microsecond or two. */
+gint64 cuda_gemm_small_cost (
+    const CudaDevice *device, const GstCudamatGemm *op);
+
+/* These return FALSE if cuBLASLt has nothing for the product. The second is for
+ * int32 and for float32 in split precision, and may wait to @measure the range
+ * of a stream of integers. */
+gboolean cuda_gemm_library (
+    CudaCall *call, GstCudamatGemmCache *cache, const GstCudamatGemm *op);
+gboolean cuda_gemm_by_parts (CudaCall *call, GstCudamatGemmCache *cache,
+    const GstCudamatGemm *op, gboolean measure);
+
+/* Bare products, contiguous and in the type computed in, with rows @ld apart.
+ * The sum is that of the @count planes, each worth 256 times the one before,
+ * and of @carry if there is one. */
+typedef struct
+{
+  gconstpointer data;
+  gint64 ld;
+  gint count;
+  gconstpointer carry;
+} CudaProducts;
+
+/* Memory for one plane: the result's own if that will do, or else scratch. */
+gpointer cuda_gemm_products_memory (
+    CudaCall *call, const GstCudamatGemm *op, gint64 ld);
+
+/* Gives @op's result from its products, which may be in the result's memory. */
+void cuda_gemm_finish (
+    CudaCall *call, const GstCudamatGemm *op, const CudaProducts *products);
+
+/* Whether cuda_gemm_finish() would leave a product as it is. */
+static inline gboolean
+cuda_gemm_is_bare (const GstCudamatGemm *op)
+{
+  return op->scalars.alpha == 1 && !op->c.at.data && !op->bias.at.data &&
+      op->scalars.activation == GST_CUDAMAT_ACTIVATION_NONE;
+}
+
+/* Fills @planes from @source. For int32, each limb that is not all zero sets a
+ * bit in its byte of *@used, if that is not NULL. */
+void cuda_gemm_cut (CudaCall *call, GstCudamatDType dtype, gconstpointer source,
+    const CudaPlanes *planes, guint32 *used);
+
+G_END_DECLS

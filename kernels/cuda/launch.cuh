@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Launching kernels, and moving data in them. */
+
+#pragma once
+
+#include "kernels/cuda/kernels.h"
+#include "kernels/cuda/number.cuh"
+
+constexpr int WARP = 32;
+constexpr int THREADS = 256;
+constexpr int WARPS = THREADS / WARP;
+constexpr unsigned ALL_LANES = 0xffffffff;
+
+/* Every kernel has blocks of THREADS, and takes one structure. */
+#define KERNEL __global__ __launch_bounds__ (THREADS) void
+#define PARAMS const __grid_constant__
+
+template <typename P>
+void
+launch (CudaCall *call, void (*kernel) (P), int64_t blocks, const P &params)
+{
+  void *args[] = { const_cast<P *> (&params) };
+
+  if (blocks > INT32_MAX) {
+    cuda_fail (call, GST_CUDAMAT_ERROR_LIMIT, "a tensor is too large for %s",
+        call->device->parent.name);
+  }
+  if (!call->failed && blocks > 0) {
+    cuda_check (call,
+        cudaLaunchKernel ((const void *) kernel, dim3 (unsigned (blocks)),
+            dim3 (THREADS), args, 0, call->stream),
+        "a launch");
+  }
+}
+
+template <typename T>
+T *
+scratch (CudaCall *call, int64_t count)
+{
+  return static_cast<T *> (cuda_scratch (call, count * sizeof (T)));
+}
+
+DEVICE int64_t
+thread_index ()
+{
+  return int64_t (blockIdx.x) * THREADS + threadIdx.x;
+}
+
+/* Divides @index, which is not negative, and returns the remainder. */
+DEVICE int64_t
+split_index (int64_t &index, int64_t by)
+{
+  int64_t whole = index;
+
+  index = int64_t (uint64_t (index) / uint64_t (by));
+  return whole - index * by;
+}
+
+/* N values that move as one, in words of up to 16 bytes. */
+template <typename T, int N>
+struct alignas (N * sizeof (T) < 16 ? N * sizeof (T) : 16) Pack
+{
+  T at[N];
+};
+
+template <typename T>
+constexpr int PER_WORD = 16 / sizeof (T);
+
+template <typename P>
+DEVICE bool
+is_aligned_for (const void *address)
+{
+  return reinterpret_cast<uintptr_t> (address) % alignof (P) == 0;
+}
+
+/* The first @valid of N values that are @stride apart, and then zeros. */
+template <int N, typename T>
+DEVICE Pack<T, N>
+load_pack (const T *data, int64_t stride, int64_t valid)
+{
+  Pack<T, N> pack;
+
+  if (valid >= N && stride == 1 && is_aligned_for<Pack<T, N>> (data))
+    return *reinterpret_cast<const Pack<T, N> *> (data);
+
+#pragma unroll
+  for (int i = 0; i < N; i++)
+    pack.at[i] = i < valid ? data[i * stride] : T{};
+  return pack;
+}
+
+template <int N, typename T>
+DEVICE void
+store_pack (T *data, const Pack<T, N> &pack, int64_t valid)
+{
+  if (valid >= N && is_aligned_for<Pack<T, N>> (data)) {
+    *reinterpret_cast<Pack<T, N> *> (data) = pack;
+    return;
+  }
+
+#pragma unroll
+  for (int i = 0; i < N; i++) {
+    if (i < valid)
+      data[i] = pack.at[i];
+  }
+}
+
+template <int SIZE>
+using Word = std::conditional_t<SIZE == 2, uint16_t,
+    std::conditional_t<SIZE == 4, uint32_t,
+        std::conditional_t<SIZE == 8, uint2, uint4>>>;
+
+template <typename To, typename From>
+DEVICE To
+same_bits (From x)
+{
+  To result;
+
+  static_assert (sizeof (To) == sizeof (From));
+  memcpy (static_cast<void *> (&result), &x, sizeof result);
+  return result;
+}
+
+/* Loads what is read once, and should be the first to leave the caches. It must
+ * be aligned to its size. */
+template <typename T>
+DEVICE T
+load_streaming (const T *data)
+{
+  return same_bits<T> (
+      __ldcs (reinterpret_cast<const Word<sizeof (T)> *> (data)));
+}
+
+/* The @x of the lane whose number differs from ours in @mask. */
+template <typename W>
+DEVICE W
+exchange (W x, int mask)
+{
+  if constexpr (is_complex<W>)
+    return { exchange (x.re, mask), exchange (x.im, mask) };
+  else
+    return __shfl_xor_sync (ALL_LANES, x, mask);
+}
+
+/* Sums over each @group lanes, a power of two. All the lanes must call it. */
+template <typename W>
+DEVICE W
+sum_lanes (W x, int group = WARP)
+{
+  for (int mask = group / 2; mask > 0; mask /= 2)
+    x = x + exchange (x, mask);
+  return x;
+}

@@ -1,0 +1,95 @@
+# nvcc only compiles the kernels. The host code is C, and the C compiler links.
+fs = import('fs')
+cuda_dep = dependency('', required : false)
+
+nvcc = find_program('nvcc', dirs : ['/usr/local/cuda/bin', '/opt/cuda/bin'],
+  required : get_option('cuda'))
+if not nvcc.found()
+  subdir_done()
+endif
+
+nvcc_version = run_command(nvcc, '--version', check : true).stdout().split(
+  'release ')[1].split(',')[0]
+if not get_option('cuda').require(nvcc_version.version_compare('>= 13'),
+    error_message : 'CUDA 13 is needed, but nvcc is ' + nvcc_version).allowed()
+  message('Building without CUDA: 13 is needed, but nvcc is ' + nvcc_version)
+  subdir_done()
+endif
+
+cuda_root = fs.parent(fs.parent(
+  run_command('realpath', nvcc.full_path(), check : true).stdout().strip()))
+cuda_target = cuda_root / 'targets' / (
+  host_machine.cpu_family() == 'aarch64' ? 'sbsa-linux' : 'x86_64-linux')
+if fs.is_dir(cuda_target / 'include')
+  cuda_root = cuda_target
+endif
+cuda_libdir = cuda_root / (fs.is_dir(cuda_root / 'lib64') ? 'lib64' : 'lib')
+
+# With the runtime linked in, the module needs nothing but the driver to load.
+cuda_dep = declare_dependency(
+  compile_args : ['-isystem' + cuda_root / 'include'],
+  dependencies : [
+    cc.find_library('cudart_static', dirs : cuda_libdir, static : true),
+    cc.find_library('rt'), dependency('dl'), dependency('threads')],
+  link_args : ['-lstdc++'])
+
+nvcc_args = ['-std=c++17', '-O3', '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall',
+  '-I' + meson.project_source_root(),
+  '-isystem', glib_dep.get_variable('includedir') / 'glib-2.0',
+  '-isystem', glib_dep.get_variable('libdir') / 'glib-2.0' / 'include']
+if get_option('werror')
+  nvcc_args += ['-Werror=all-warnings']
+endif
+foreach architecture : get_option('gpu_architectures')
+  number = architecture.split('-')[0]
+  nvcc_args += '-gencode=arch=compute_@0@,code=@1@_@0@'.format(
+    number, architecture.endswith('-virtual') ? 'compute' : 'sm')
+endforeach
+
+cuda_objects = []
+foreach name : [
+  'accumulate',
+  'binary',
+  'convert',
+  'gemm-finish',
+  'gemm-planes',
+  'gemm-small',
+  'gemm-tiled',
+  'reduce',
+  'rescale',
+  'sort',
+  'spmv-balanced',
+  'spmv-interleaved',
+  'spmv-sliced',
+  'topk',
+]
+  cuda_objects += custom_target(name + '.cu',
+    input : name + '.cu',
+    output : name + '.cu.o',
+    depfile : name + '.cu.d',
+    command : [nvcc, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@',
+      '-o', '@OUTPUT@'])
+endforeach
+
+# Outside the plugin path, where the registry would take it for a bad plugin.
+shared_module('gstcudamatrix-cuda',
+  'blaslt.c',
+  'call.c',
+  'device.c',
+  'gemm-library.c',
+  'gemm-parts.c',
+  'gemm.c',
+  'module.c',
+  'sparse-balanced.c',
+  'sparse-sliced.c',
+  'sparse.c',
+  descriptor_sources,
+  cuda_objects,
+  include_directories : root_inc,
+  dependencies : [glib_dep, cuda_dep],
+  gnu_symbol_visibility : 'hidden',
+  link_args : ['-Wl,--exclude-libs,ALL', '-Wl,--no-undefined'],
+  build_rpath : cuda_libdir,
+  install_rpath : cuda_libdir,
+  install : true,
+  install_dir : get_option('libdir') / 'cudamatrix-' + api_version)

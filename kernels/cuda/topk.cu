@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The k largest of each line, by selection. A warp keeps the best so far in
+ * order, one a lane, and nearly every value fails its one comparison with the
+ * last of them. A k above 32 takes several rounds, each below the one before.
+ */
+
+#include "kernels/cuda/rank.cuh"
+
+namespace {
+
+constexpr int MAX_K = 8 * WARP;
+constexpr int DEPTH = 4;
+/* A line is cut into segments for several warps, of at least this length. */
+constexpr int MIN_SEGMENT = 4096;
+constexpr int MAX_SEGMENTS = 256;
+constexpr int WARPS_PER_MULTIPROCESSOR = 32;
+
+template <typename T>
+struct Params
+{
+  Lines<T> lines;
+  Choices<T> choices;
+  /* This round's first place, and how many it fills. */
+  int first, count;
+  int64_t segments, segment_length;
+  /* Each segment's best, and each line's last of the round before. */
+  Ranked<Key<T>> *candidates, *bounds;
+};
+
+template <typename K>
+DEVICE Ranked<K>
+from_lane (Ranked<K> x, int lane)
+{
+  return { __shfl_sync (ALL_LANES, x.key, lane),
+    __shfl_sync (ALL_LANES, x.index, lane) };
+}
+
+template <typename K>
+struct Podium
+{
+  int count;
+  Ranked<K> mine = Ranked<K>::lowest (), last = Ranked<K>::lowest ();
+
+  /* Each lane offers a value if @valid. All the lanes must call it. */
+  DEVICE void offer (Ranked<K> value, bool valid)
+  {
+    int lane = threadIdx.x % WARP;
+    unsigned better;
+
+    while ((better = __ballot_sync (ALL_LANES, valid && value.beats (last)))) {
+      int from = __ffs (int (better)) - 1;
+      Ranked<K> entering = from_lane (value, from);
+      Ranked<K> above = from_lane (mine, max (lane - 1, 0));
+
+      if (entering.beats (mine))
+        mine = lane > 0 && entering.beats (above) ? above : entering;
+      last = from_lane (mine, count - 1);
+      valid &= lane != from;
+    }
+  }
+};
+
+template <typename T>
+DEVICE void
+put_out (const Params<T> &p, int64_t line, const Podium<Key<T>> &podium)
+{
+  int lane = threadIdx.x % WARP;
+
+  if (lane < p.count)
+    p.choices.store (p.lines, line, p.first + lane, podium.mine.index);
+  if (lane == 0 && p.bounds)
+    p.bounds[line] = podium.last;
+}
+
+template <typename T>
+KERNEL
+select_from_segments (PARAMS Params<T> p)
+{
+  constexpr int N = PER_WORD<T>;
+  int64_t line = thread_index () / WARP;
+  int64_t segment = split_index (line, p.segments);
+  int lane = threadIdx.x % WARP;
+
+  if (line >= p.lines.count)
+    return;
+
+  const T *x = p.lines.at (line);
+  int64_t stride = p.lines.inner, begin = segment * p.segment_length;
+  int64_t end = min (begin + p.segment_length, p.lines.length);
+  Ranked<Key<T>> bound = { ~Key<T> (0), -1 };
+  Podium<Key<T>> podium{ p.count };
+
+  if (p.first > 0)
+    bound = p.bounds[line];
+
+  for (int64_t base = begin; base < end; base += DEPTH * WARP * N) {
+    int64_t mine = base + lane * N;
+    Pack<T, N> packs[DEPTH];
+
+#pragma unroll
+    for (int d = 0; d < DEPTH; d++) {
+      int64_t at = mine + d * WARP * N;
+
+      packs[d] = load_pack<N> (x + at * stride, stride, end - at);
+    }
+
+#pragma unroll
+    for (int d = 0; d < DEPTH; d++) {
+      Key<T> highest = 0;
+
+#pragma unroll
+      for (int i = 0; i < N; i++)
+        highest = max (highest, key_of (packs[d].at[i]));
+      if (!__any_sync (ALL_LANES, highest >= podium.last.key))
+        continue;
+
+#pragma unroll
+      for (int i = 0; i < N; i++) {
+        Ranked<Key<T>> value{ key_of (packs[d].at[i]),
+          mine + d * WARP * N + i };
+
+        podium.offer (value, value.index < end && bound.beats (value));
+      }
+    }
+  }
+
+  if (p.segments == 1)
+    put_out (p, line, podium);
+  else if (lane < p.count)
+    p.candidates[(line * p.segments + segment) * p.count + lane] = podium.mine;
+}
+
+template <typename T>
+KERNEL
+select_from_candidates (PARAMS Params<T> p)
+{
+  int64_t line = thread_index () / WARP;
+  int total = int (p.segments) * p.count;
+  Podium<Key<T>> podium{ p.count };
+
+  if (line >= p.lines.count)
+    return;
+
+  for (int base = 0; base < total; base += WARP) {
+    int i = base + threadIdx.x % WARP;
+
+    podium.offer (p.candidates[line * total + min (i, total - 1)], i < total);
+  }
+  put_out (p, line, podium);
+}
+
+template <typename T>
+void
+select (CudaCall *call, const GstCudamatReduce &op)
+{
+  Params<T> p{ { op, op.x.data }, { op, op.k } };
+  int64_t wanted = cuda_ceil_div (
+      WARPS_PER_MULTIPROCESSOR * call->device->multiprocessors, p.lines.count);
+
+  p.segment_length = cuda_round_up (
+      cuda_ceil_div (op.length, MIN (wanted, MAX_SEGMENTS)), MIN_SEGMENT);
+  p.segments = cuda_ceil_div (op.length, p.segment_length);
+  if (p.segments > 1)
+    p.candidates =
+        scratch<Ranked<Key<T>>> (call, p.lines.count * p.segments * WARP);
+  if (op.k > WARP)
+    p.bounds = scratch<Ranked<Key<T>>> (call, p.lines.count);
+
+  for (; p.first < op.k; p.first += WARP) {
+    p.count = int (MIN (op.k - p.first, WARP));
+    launch (call, select_from_segments<T>,
+        cuda_ceil_div (p.lines.count * p.segments, WARPS), p);
+    if (p.segments > 1)
+      launch (call, select_from_candidates<T>,
+          cuda_ceil_div (p.lines.count, WARPS), p);
+  }
+}
+
+} // namespace
+
+void
+cuda_topk (CudaCall *call, const GstCudamatReduce *op)
+{
+  if (op->k > MAX_K) {
+    cuda_topk_by_sorting (call, op);
+    return;
+  }
+
+  with_compute_type (op->dtype, [&] (auto zero) {
+    if constexpr (!is_complex<decltype (zero)>)
+      select<decltype (zero)> (call, *op);
+  });
+}
