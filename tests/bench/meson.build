@@ -12,12 +12,13 @@ if is_variable('cuda_dep') and cuda_dep.found()
 
   shared_library('peers', 'clock.c', 'peers.c',
     include_directories : root_inc,
-    dependencies : [peer_deps, bench_deps])
+    dependencies : [peer_deps, bench_deps],
+    link_args : ['-Wl,--exclude-libs,ALL'],
+    build_rpath : cuda_libdir)
 
   custom_target('multiply.ptx',
     input : 'multiply.cu',
     output : 'multiply.ptx',
-    command : [find_program('nvcc', dirs : cuda_libdir / '..' / 'bin'),
-      '--ptx', '--output-file', '@OUTPUT@', '@INPUT@'],
+    command : [nvcc, '--ptx', '--output-file', '@OUTPUT@', '@INPUT@'],
     build_by_default : true)
 endif
