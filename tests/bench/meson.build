@@ -4,7 +4,7 @@ bench_deps = [glib_dep, dependency('openmp')]
 shared_library('harness', 'clock.c', 'loops.c', 'pipeline.c', 'tensors.c',
   dependencies : [core_dep, bench_deps])
 
-if is_variable('cuda_dep') and cuda_dep.found()
+if cuda_dep.found()
   peer_deps = [cuda_dep]
   foreach name : ['cublas', 'cublasLt', 'cusparse']
     peer_deps += cc.find_library(name, dirs : cuda_libdir)
