@@ -6,7 +6,8 @@ project('cudamatrix', 'c',
 
 api_version = '1.0'
 cc = meson.get_compiler('c')
-root_inc = include_directories('.')
+public_inc = include_directories('plugin/include')
+root_inc = [include_directories('.'), public_inc]
 
 add_project_arguments(
   '-D_GNU_SOURCE',
@@ -17,6 +18,10 @@ add_project_arguments(
   cc.get_supported_arguments('-Wno-unused-parameter', '-Wmissing-prototypes',
     '-Wno-missing-field-initializers', '-Wshadow', '-Wvla'),
   language : 'c')
+
+if meson.is_subproject() and get_option('buildtype') == 'debug'
+  warning('cudamatrix is slow without optimisation; use --buildtype=debugoptimized')
+endif
 
 gst_req = '>= 1.22'
 glib_dep = dependency('glib-2.0', version : '>= 2.72')
@@ -30,6 +35,7 @@ core_deps = [glib_dep, gst_dep, gst_base_dep, libm_dep, dependency('dl')]
 
 subdir('kernels')
 subdir('elements')
+subdir('plugin/api')
 
 # Tests link to this, to reach what the shared library hides.
 core_lib = static_library('gstcudamatrix-core', core_sources,
@@ -41,11 +47,17 @@ core_dep = declare_dependency(link_with : core_lib,
   include_directories : root_inc,
   dependencies : core_deps)
 
+# It is never unloaded, since it holds types, devices and threads.
+exports = meson.current_source_dir() / 'plugin/exports.map'
 cudamatrix_lib = shared_library('gstcudamatrix-' + api_version,
   link_whole : core_lib,
   dependencies : core_deps,
-  version : '0.1.0',
+  link_args : ['-Wl,--version-script,' + exports, '-Wl,-z,nodelete'],
+  link_depends : exports,
+  version : meson.project_version(),
+  soversion : 0,
   install : true)
 
 subdir('plugin')
+subdir('pipelines/embed')
 subdir('tests')

@@ -68,8 +68,8 @@ gst_cudamat_reset_errors (gpointer element)
   g_object_set_data (G_OBJECT (pipeline), DEVICE_FAILED, NULL);
 }
 
-GstFlowReturn
-gst_cudamat_post_error (gpointer element, const GError *error)
+void
+gst_cudamat_error_translate (GError *error)
 {
   const struct
   {
@@ -96,11 +96,21 @@ gst_cudamat_post_error (gpointer element, const GError *error)
   gint kind =
       error->domain == GST_CUDAMAT_ERROR ? error->code : GST_CUDAMAT_ERROR_READ;
 
-  if (kind != GST_CUDAMAT_ERROR_DEVICE ||
+  error->domain = kinds[kind].domain;
+  error->code = kinds[kind].code;
+}
+
+GstFlowReturn
+gst_cudamat_post_error (gpointer element, const GError *error)
+{
+  if (!g_error_matches (error, GST_CUDAMAT_ERROR, GST_CUDAMAT_ERROR_DEVICE) ||
       gst_cudamat_first_in_pipeline (element, DEVICE_FAILED)) {
-    gst_element_message_full (element, GST_MESSAGE_ERROR, kinds[kind].domain,
-        kinds[kind].code, g_strdup (error->message), NULL, __FILE__,
-        GST_FUNCTION, __LINE__);
+    g_autoptr (GError) posted = g_error_copy (error);
+
+    gst_cudamat_error_translate (posted);
+    gst_element_message_full (element, GST_MESSAGE_ERROR, posted->domain,
+        posted->code, g_strdup (posted->message), NULL, __FILE__, GST_FUNCTION,
+        __LINE__);
   }
   return GST_FLOW_ERROR;
 }

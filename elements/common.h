@@ -38,6 +38,9 @@ GType gst_cudamat_compute_dtype_get_type (void);
   } \
   static GType func (void)
 
+/* Gives @error the GStreamer domain and code that fit it. */
+void gst_cudamat_error_translate (GError *error);
+
 /* Posts @error as @element's error, in the GStreamer domain that fits, and
  * returns GST_FLOW_ERROR. A device that has failed fails every element on it,
  * so that is posted once a pipeline. */

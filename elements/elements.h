@@ -19,7 +19,7 @@ GST_ELEMENT_REGISTER_DECLARE (cudaspmv);
 GST_ELEMENT_REGISTER_DECLARE (matrixsink);
 GST_ELEMENT_REGISTER_DECLARE (matrixtestsrc);
 
-/* Exported for the plugin file, which holds nothing else; not for programs. */
+/* Exported for the plugin file, which holds nothing else, and for programs. */
 __attribute__ ((visibility ("default"))) gboolean
 gst_cudamat_register_elements (GstPlugin *plugin);
 

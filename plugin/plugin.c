@@ -3,7 +3,7 @@
 /* The file that GStreamer loads. The elements live in the library, so that a
  * program that links to it shares their types. */
 
-#include "elements/elements.h"
+#include <gst/cudamatrix/cudamatrix.h>
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, cudamatrix,
     "Matrix operations on tensor streams, with CUDA",

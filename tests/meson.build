@@ -1,5 +1,5 @@
 gst_check_dep = dependency('gstreamer-check-1.0', version : gst_req,
-  required : get_option('tests'))
+  required : get_option('tests').disable_auto_if(meson.is_subproject()))
 if not gst_check_dep.found()
   subdir_done()
 endif

@@ -1,4 +1,7 @@
 check_sources = files(
+  'api.c',
+  'apidevice.c',
+  'fortran.c',
   'info.c',
   'kernel_binary.c',
   'kernel_cast.c',

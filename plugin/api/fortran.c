@@ -1,0 +1,372 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* gpu_fmmv_(), a sparse product on the caller's arrays.
+ *
+ * Any of them may change between calls, so each call must read them all. The
+ * CPU multiplies as it reads. For a GPU they are compared with copies of the
+ * matrices that it already has, which is far quicker than sending one again. */
+
+#include <gst/cudamatrix/fortran.h>
+#include <math.h>
+#include <string.h>
+
+#include "elements/tensor/block.h"
+#include "kernels/cpu/parallel.h"
+
+/* Enough for a solver that takes turns with a matrix and its preconditioners.
+ */
+#define MAX_KEPT 4
+
+/* Entries summed in float32 before they join their row's sum in float64. */
+#define RUN 256
+
+/* The words that one item of a comparison covers. */
+#define COMPARE_WORDS 16384
+
+typedef struct
+{
+  gint rows;
+  const gint *pointers;
+  const gint *columns;
+  const gfloat *values;
+} Matrix;
+
+typedef struct
+{
+  Matrix copy;
+  /* Where the caller had the values; compared, never read. */
+  gconstpointer origin;
+  GstCudamatSparse *sparse;
+} Kept;
+
+/* The lock is for the matrices, the last used first. */
+static GMutex lock;
+static GQueue kept_matrices;
+
+static gboolean
+check_pointers (const Matrix *m, GError **error)
+{
+  if (m->pointers[0] != 0) {
+    return GST_CUDAMAT_FAIL (error, FORMAT,
+        "numcol(1) is %d, but the row pointers start at 0", m->pointers[0]);
+  }
+  for (gint64 row = 0; row < m->rows; row++) {
+    if (m->pointers[row + 1] < m->pointers[row]) {
+      return GST_CUDAMAT_FAIL (error, FORMAT,
+          "numcol(%" G_GINT64_FORMAT ") is %d, below the %d before it", row + 2,
+          m->pointers[row + 1], m->pointers[row]);
+    }
+  }
+  return TRUE;
+}
+
+static gboolean
+check_columns (const Matrix *m, GError **error)
+{
+  for (gint i = 0; i < m->pointers[m->rows]; i++) {
+    if (m->columns[i] < 1 || m->columns[i] > m->rows) {
+      return GST_CUDAMAT_FAIL (error, FORMAT,
+          "ia(%d) is %d, but the columns run from 1 to %d", i + 1,
+          m->columns[i], m->rows);
+    }
+  }
+  return TRUE;
+}
+
+typedef struct
+{
+  const Matrix *matrix;
+  const gfloat *v;
+  gfloat *w;
+  gint bad_column;
+} Product;
+
+static void
+multiply_rows (gpointer job, gint64 start, gint64 end)
+{
+  Product *product = job;
+  const Matrix m = *product->matrix;
+  const gfloat *v = product->v;
+
+  for (gint64 row = start; row < end; row++) {
+    gdouble sum = 0;
+
+    for (gint64 i = m.pointers[row]; i < m.pointers[row + 1];) {
+      gint64 stop = MIN (i + RUN, m.pointers[row + 1]);
+      gfloat run = 0;
+
+      for (; i < stop; i++) {
+        guint column = (guint) m.columns[i] - 1;
+
+        if (G_UNLIKELY (column >= (guint) m.rows)) {
+          g_atomic_int_set (&product->bad_column, TRUE);
+          return;
+        }
+        run += m.values[i] * v[column];
+      }
+      sum += run;
+    }
+    product->w[row] = (gfloat) sum;
+  }
+}
+
+static gpointer
+copy_words (gconstpointer data, gsize count, GError **error)
+{
+  gpointer copy = g_try_new (guint32, MAX (count, 1));
+
+  if (!copy) {
+    GST_CUDAMAT_FAIL (error, NO_MEMORY,
+        "out of memory for a copy of %" G_GSIZE_FORMAT " values", count);
+  } else if (count > 0) {
+    memcpy (copy, data, count * sizeof (guint32));
+  }
+  return copy;
+}
+
+static gboolean
+multiply_on_host (const Matrix *m, const gfloat *v, gfloat *w, GError **error)
+{
+  g_autofree gfloat *copy = NULL;
+
+  /* Fortran forbids passing one array as both, but programs do. */
+  if ((guintptr) v < (guintptr) (w + m->rows) &&
+      (guintptr) w < (guintptr) (v + m->rows)) {
+    v = copy = copy_words (v, m->rows, error);
+    if (!copy)
+      return FALSE;
+  }
+
+  Product product = { m, v, w, FALSE };
+
+  gst_cudamat_cpu_parallel (multiply_rows, &product, m->rows,
+      8 + 3.0 * m->pointers[m->rows] / m->rows);
+  return !product.bad_column || check_columns (m, error);
+}
+
+typedef struct
+{
+  const guint32 *a, *b;
+  gint64 count;
+  gint differs;
+} Comparison;
+
+static void
+compare_items (gpointer job, gint64 start, gint64 end)
+{
+  Comparison *c = job;
+  gint64 first = start * COMPARE_WORDS;
+  gint64 count = MIN (end * COMPARE_WORDS, c->count) - first;
+
+  if (!g_atomic_int_get (&c->differs) &&
+      memcmp (c->a + first, c->b + first, count * sizeof (guint32)) != 0)
+    g_atomic_int_set (&c->differs, TRUE);
+}
+
+static gboolean
+same_words (gconstpointer a, gconstpointer b, gint64 count)
+{
+  Comparison comparison = { a, b, count, FALSE };
+
+  if (count > 0) {
+    gst_cudamat_cpu_parallel (compare_items, &comparison,
+        (count + COMPARE_WORDS - 1) / COMPARE_WORDS, COMPARE_WORDS);
+  }
+  return !comparison.differs;
+}
+
+static gboolean
+same_matrix (const Matrix *a, const Matrix *b)
+{
+  gint entries = a->pointers[a->rows];
+
+  return a->rows == b->rows && entries == b->pointers[b->rows] &&
+      same_words (a->values, b->values, entries) &&
+      same_words (a->columns, b->columns, entries) &&
+      same_words (a->pointers, b->pointers, (gint64) a->rows + 1);
+}
+
+static void
+kept_free (Kept *kept, GstCudamatDevice *device)
+{
+  if (kept->sparse)
+    device->ops->sparse_free (device, kept->sparse);
+  g_free ((gpointer) kept->copy.pointers);
+  g_free ((gpointer) kept->copy.columns);
+  g_free ((gpointer) kept->copy.values);
+  g_free (kept);
+}
+
+static GstCudamatSparse *
+upload (const Matrix *m, GstCudamatDevice *device, GError **error)
+{
+  g_autoptr (GstCudamatCsr) csr = gst_cudamat_csr_new (
+      GST_CUDAMAT_FLOAT32, m->rows, m->rows, m->pointers[m->rows], error);
+
+  if (!csr)
+    return NULL;
+
+  for (gint64 row = 0; row <= csr->rows; row++)
+    csr->row_ptr[row] = m->pointers[row];
+  for (gint64 i = 0; i < csr->nnz; i++) {
+    csr->columns[i] = m->columns[i] - 1;
+    ((gfloat *) csr->values)[i] = m->values[i];
+  }
+  /* Analysing it would save less than the comparison in each call takes. */
+  return device->ops->sparse_new (device, csr, GST_CUDAMAT_SPARSE_ONCE, error);
+}
+
+static Kept *
+kept_new (const Matrix *m, GstCudamatDevice *device, GError **error)
+{
+  gsize entries = m->pointers[m->rows];
+  Kept *kept = g_new0 (Kept, 1);
+  Matrix *copy = &kept->copy;
+
+  copy->rows = m->rows;
+  if (check_columns (m, error) &&
+      (copy->pointers = copy_words (m->pointers, (gsize) m->rows + 1, error)) &&
+      (copy->columns = copy_words (m->columns, entries, error)) &&
+      (copy->values = copy_words (m->values, entries, error)) &&
+      (kept->sparse = upload (m, device, error)))
+    return kept;
+
+  kept_free (kept, device);
+  return NULL;
+}
+
+/* A new matrix replaces the one that was in the same array, or the oldest. */
+static GstCudamatSparse *
+find_or_upload (const Matrix *m, GstCudamatDevice *device, GError **error)
+{
+  Kept *kept = NULL;
+  Kept *stale =
+      kept_matrices.length == MAX_KEPT ? kept_matrices.tail->data : NULL;
+
+  for (GList *l = kept_matrices.head; l && !kept; l = l->next) {
+    Kept *other = l->data;
+
+    if (same_matrix (&other->copy, m))
+      kept = other;
+    else if (other->origin == m->values)
+      stale = other;
+  }
+
+  if (kept) {
+    g_queue_remove (&kept_matrices, kept);
+  } else {
+    if (stale && g_queue_remove (&kept_matrices, stale))
+      kept_free (stale, device);
+    kept = kept_new (m, device, error);
+    if (!kept)
+      return NULL;
+  }
+
+  kept->origin = m->values;
+  g_queue_push_head (&kept_matrices, kept);
+  return kept->sparse;
+}
+
+static gboolean
+launch (GstCudamatSparse *sparse, GstCudamatBlock *x, GstCudamatBlock *out,
+    GError **error)
+{
+  const GstCudamatSide side = GST_CUDAMAT_SIDE_DEVICE;
+  const GstCudamatStream stream = GST_CUDAMAT_STREAM_COMPUTE;
+  GstCudamatDevice *device = x->engine->device;
+  GstCudamatSpmv op = {
+    .scalars.alpha = 1,
+    .count = 1,
+    .x.data = gst_cudamat_block_peek (x, side),
+    .out.data = gst_cudamat_block_peek (out, side),
+  };
+  gboolean ok = gst_cudamat_block_order (x, side, FALSE, error) &&
+      device->ops->spmv (device, sparse, &op, error);
+  guint64 ticket = gst_cudamat_timeline_tick (x->engine->timeline, stream);
+
+  gst_cudamat_block_mark (x, side, stream, ticket, FALSE);
+  gst_cudamat_block_mark (out, side, stream, ticket, TRUE);
+  return ok;
+}
+
+static gboolean
+multiply_on_device (GstCudamatEngine *engine, const Matrix *m, const gfloat *v,
+    gfloat *w, GError **error)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  gsize size = m->rows * sizeof (gfloat);
+  g_autoptr (GstCudamatBlock) x = gst_cudamat_block_new (
+      engine, GST_CUDAMAT_SIDE_HOST, size, GST_CUDAMAT_BY_HOST, error);
+
+  if (!x)
+    return FALSE;
+
+  /* The vector travels while the host looks at the matrix. */
+  memcpy (gst_cudamat_block_peek (x, GST_CUDAMAT_SIDE_HOST), v, size);
+  if (!gst_cudamat_block_fetch (x, GST_CUDAMAT_SIDE_DEVICE, NULL, error))
+    return FALSE;
+
+  GstCudamatSparse *sparse = find_or_upload (m, engine->device, error);
+
+  if (!sparse)
+    return FALSE;
+
+  g_autoptr (GstCudamatBlock) out = gst_cudamat_block_new (
+      engine, GST_CUDAMAT_SIDE_DEVICE, size, GST_CUDAMAT_STREAM_COMPUTE, error);
+  const guint8 *result = out && launch (sparse, x, out, error)
+      ? gst_cudamat_block_map (out, FALSE, error)
+      : NULL;
+
+  if (result)
+    memcpy (w, result, size);
+  return result != NULL;
+}
+
+/* Chosen once, and never closed, so that its pool keeps the vectors' memory. */
+static GstCudamatEngine *
+get_engine (GError **error)
+{
+  static GstCudamatEngine *engine;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+
+  if (!engine) {
+    engine = gst_cudamat_engine_get ("auto", NULL, error);
+    if (engine && !engine->device->is_host)
+      gst_cudamat_pool_open (engine->pool);
+  }
+  return engine;
+}
+
+static gboolean
+multiply (const Matrix *m, const gfloat *v, gfloat *w, GError **error)
+{
+  if (m->rows < 0)
+    return GST_CUDAMAT_FAIL (error, SHAPE, "neq is negative: %d", m->rows);
+  if (!w || !v || !m->pointers ||
+      (m->pointers[m->rows] > 0 && (!m->columns || !m->values)))
+    return GST_CUDAMAT_FAIL (error, SETTINGS, "an array is not allocated");
+
+  GstCudamatEngine *engine = get_engine (error);
+
+  if (!engine || !check_pointers (m, error))
+    return FALSE;
+  return engine->device->is_host ? multiply_on_host (m, v, w, error)
+                                 : multiply_on_device (engine, m, v, w, error);
+}
+
+void
+gpu_fmmv_ (const int *neq, const int *numcol, const int *ia, const float *a,
+    const float *v, float *w)
+{
+  g_return_if_fail (neq != NULL);
+
+  Matrix matrix = { *neq, numcol, ia, a };
+  g_autoptr (GError) error = NULL;
+
+  if (matrix.rows == 0 || multiply (&matrix, v, w, &error))
+    return;
+
+  g_printerr ("gpu_fmmv: %s\n", error->message);
+  for (gint row = 0; w && row < matrix.rows; row++)
+    w[row] = NAN;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* What the files of the public API share. */
+
+#pragma once
+
+#include <gst/cudamatrix/cudamatrix.h>
+
+#include "elements/common.h"
+#include "elements/tensor/engine.h"
+#include "elements/tensor/info.h"
+
+G_BEGIN_DECLS
+
+/* Readies an error from below for the caller, on the way out of a public
+ * function that fails. It returns NULL. */
+static inline gpointer
+gst_cudamat_api_fail (GError **error)
+{
+  if (error)
+    gst_cudamat_error_translate (*error);
+  return NULL;
+}
+
+/* The engine of a device that is named outright, as an address needs. */
+GstCudamatEngine *gst_cudamat_api_engine (const gchar *device, GError **error);
+
+/* gst_cudamat_info_from_caps() that refuses a sparse matrix. */
+gboolean gst_cudamat_api_dense_info (
+    GstCudamatInfo *info, const GstCaps *caps, GError **error);
+
+G_END_DECLS
