@@ -7,6 +7,7 @@ gst_cudamat_register_elements (GstPlugin *plugin)
 {
   gboolean ok = TRUE;
 
+  ok &= GST_ELEMENT_REGISTER (matrixconvert, plugin);
   ok &= GST_ELEMENT_REGISTER (matrixparse, plugin);
   ok &= GST_ELEMENT_REGISTER (matrixqueue, plugin);
   ok &= GST_ELEMENT_REGISTER (matrixscope, plugin);

@@ -1,3 +1,4 @@
+subdir('convert')
 subdir('formats')
 subdir('scope')
 subdir('parse')
@@ -8,6 +9,7 @@ core_sources += files(
   'backlog.c',
   'common.c',
   'elements.c',
+  'gstmatrixconvert.c',
   'gstmatrixparse.c',
   'gstmatrixqueue.c',
   'gstmatrixscope.c',

@@ -12,6 +12,7 @@ check_sources = files(
   'kernel_reduce.c',
   'kernel_spmv.c',
   'main.c',
+  'matrixconvert.c',
   'matrixqueue.c',
   'matrixscope.c',
   'matrixsink.c',

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "elements/convert/cudaframe.h"
+
+#include <dlfcn.h>
+
+#define LIBRARY "libgstcuda-1.0.so.0"
+
+typedef void (*SyncFunc) (GstMemory *memory);
+
+/* The buffer is held as well as its memory, or its pool would not wait for it.
+ */
+typedef struct
+{
+  GstBuffer *frame;
+  GstMapInfo map;
+} Loan;
+
+gboolean
+gst_cudamat_is_cuda_frame (GstBuffer *buffer)
+{
+  return gst_buffer_n_memory (buffer) == 1 &&
+      gst_memory_is_type (
+          gst_buffer_peek_memory (buffer, 0), GST_CUDAMAT_CUDA_MEMORY_TYPE);
+}
+
+static Loan *
+loan_new (GstBuffer *frame, GstMapFlags flags)
+{
+  g_autofree Loan *loan = g_new (Loan, 1);
+
+  if (!gst_memory_map (gst_buffer_peek_memory (frame, 0), &loan->map, flags))
+    return NULL;
+  loan->frame = gst_buffer_ref (frame);
+  return g_steal_pointer (&loan);
+}
+
+static void
+loan_free (gpointer data)
+{
+  Loan *loan = data;
+
+  gst_memory_unmap (loan->map.memory, &loan->map);
+  gst_buffer_unref (loan->frame);
+  g_free (loan);
+}
+
+static gpointer
+find_sync (gpointer unused)
+{
+  gpointer library = dlopen (LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+
+  return dlsym (library ? library : RTLD_DEFAULT, "gst_cuda_memory_sync");
+}
+
+/* From 1.24 on, a frame may arrive while its stream is still writing it; before
+ * that, its producer has waited and the function does not exist. The host
+ * waits, because that stream is in another context, where our events cannot be
+ * recorded. A map can start an upload, and so comes first. */
+static void
+wait_for_producer (GstMemory *memory)
+{
+  static GOnce once = G_ONCE_INIT;
+  GType cuda_allocator = g_type_from_name ("GstCudaAllocator");
+
+  if (!G_TYPE_CHECK_INSTANCE_TYPE (memory->allocator, cuda_allocator))
+    return;
+
+  SyncFunc sync = (SyncFunc) g_once (&once, find_sync, NULL);
+
+  if (sync)
+    sync (memory);
+}
+
+static GstBuffer *
+borrow_on_device (GstBuffer *frame, GstCudamatEngine *engine, GError **error)
+{
+  GstCudamatDevice *device = engine->device;
+  Loan *loan = loan_new (frame, GST_MAP_READ | GST_CUDAMAT_MAP_CUDA);
+
+  if (!loan) {
+    GST_CUDAMAT_FAIL (error, READ, "it cannot be mapped on the device");
+    return NULL;
+  }
+
+  gsize size = loan->map.size;
+
+  if (!device->ops->check_pointer (device, loan->map.data, size, error)) {
+    loan_free (loan);
+    return NULL;
+  }
+  wait_for_producer (loan->map.memory);
+
+  g_autoptr (GstCudamatBlock) block =
+      gst_cudamat_block_borrow (engine, loan->map.data, size, loan_free, loan);
+  GstBuffer *buffer = gst_buffer_new ();
+
+  gst_buffer_append_memory (buffer, gst_cudamat_memory_new (block, 0, size));
+  return buffer;
+}
+
+GstBuffer *
+gst_cudamat_cuda_frame_borrow (
+    GstBuffer *frame, GstCudamatWork *work, GError **why_not, GError **error)
+{
+  GstBuffer *buffer = work->engine->device->is_host
+      ? NULL
+      : borrow_on_device (frame, work->engine, why_not);
+
+  if (buffer)
+    return buffer;
+
+  /* Wrapped, since CUDA memory cannot be shared in parts. */
+  Loan *loan = loan_new (frame, GST_MAP_READ);
+
+  if (!loan) {
+    GST_CUDAMAT_FAIL (error, READ, "cannot map a frame in CUDA memory");
+    return NULL;
+  }
+  work->downloaded += loan->map.size;
+  return gst_buffer_new_wrapped_full (GST_MEMORY_FLAG_READONLY, loan->map.data,
+      loan->map.size, 0, loan->map.size, loan, loan_free);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Video frames in the CUDA memory of GStreamer's own elements.
+ *
+ * Their library, libgstcuda, is neither linked nor loaded here: it has changed
+ * its ABI under one soname, and a map flag is all that reading takes. */
+
+#pragma once
+
+#include "elements/tensor/work.h"
+
+G_BEGIN_DECLS
+
+#define GST_CUDAMAT_CUDA_MEMORY_TYPE "gst.cuda.memory"
+
+/* GST_MAP_CUDA: the map gives the address on the device. */
+#define GST_CUDAMAT_MAP_CUDA (GST_MAP_FLAG_LAST << 1)
+
+gboolean gst_cudamat_is_cuda_frame (GstBuffer *buffer);
+
+/* A buffer with the contents of @frame, which it holds for as long as they are
+ * used. They stay where they are if @work's device can read them there. Else
+ * they come to the host, which @work counts, and @why_not may be set. */
+GstBuffer *gst_cudamat_cuda_frame_borrow (
+    GstBuffer *frame, GstCudamatWork *work, GError **why_not, GError **error);
+
+G_END_DECLS

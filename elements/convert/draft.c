@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "elements/convert/draft.h"
+
+#include "kernels/error.h"
+
+static GPtrArray *
+buffers_new (void)
+{
+  return g_ptr_array_new_with_free_func ((GDestroyNotify) gst_buffer_unref);
+}
+
+void
+gst_cudamat_draft_init (
+    GstCudamatDraft *self, GstCudamatDType stored, const GstCudamatShape *shape)
+{
+  *self = (GstCudamatDraft){
+    .data = buffers_new (),
+    .stored = stored,
+    .stamps = buffers_new (),
+    .cast = { stored, 1, 0 },
+    .fps_d = 1,
+  };
+  gst_cudamat_draft_lay_out (self, shape);
+}
+
+void
+gst_cudamat_draft_clear (GstCudamatDraft *self)
+{
+  g_clear_pointer (&self->data, g_ptr_array_unref);
+  g_clear_pointer (&self->stamps, g_ptr_array_unref);
+}
+
+void
+gst_cudamat_draft_add (GstCudamatDraft *self, GstBuffer *data, GstBuffer *stamp)
+{
+  if (data)
+    g_ptr_array_add (self->data, gst_buffer_ref (data));
+  g_ptr_array_add (self->stamps, gst_buffer_ref (stamp));
+}
+
+void
+gst_cudamat_draft_lay_out (GstCudamatDraft *self, const GstCudamatShape *shape)
+{
+  gint64 stride = gst_cudamat_draft_parts (self);
+
+  self->shape = *shape;
+  self->walk.lengths = *shape;
+  for (gint axis = shape->rank - 1; axis >= 0; axis--) {
+    self->walk.strides[axis] = stride;
+    stride *= shape->dims[axis];
+  }
+  self->start = 0;
+  self->tensor_stride = stride;
+  self->pair_stride = self->pair_stride != 0;
+}
+
+void
+gst_cudamat_draft_set_shape (
+    GstCudamatDraft *self, const GstCudamatShape *shape)
+{
+  gint64 before = gst_cudamat_draft_rows (self);
+
+  self->shape = *shape;
+
+  gint64 after = gst_cudamat_draft_rows (self);
+
+  if (after != before)
+    self->rate = before > 0 ? self->rate * after / before : 0;
+}
+
+gboolean
+gst_cudamat_draft_align (GstCudamatDraft *self)
+{
+  const GstCudamatWalk *old = &self->walk;
+  GstCudamatWalk walk = { self->shape };
+  gboolean empty = gst_cudamat_shape_count (&self->shape) == 0;
+  /* The evenly spaced elements that the axes so far have not used up. */
+  gint64 run = 1, stride = 1;
+  gint next = old->lengths.rank - 1;
+
+  for (gint axis = walk.lengths.rank - 1; axis >= 0 && !empty; axis--) {
+    gint64 length = walk.lengths.dims[axis];
+
+    for (; run % length != 0; next--) {
+      if (run == 1)
+        stride = old->strides[next];
+      else if (old->lengths.dims[next] > 1 &&
+          old->strides[next] != run * stride)
+        return FALSE;
+      run *= old->lengths.dims[next];
+    }
+    walk.strides[axis] = stride;
+    stride *= length;
+    run /= length;
+  }
+
+  self->walk = walk;
+  return TRUE;
+}
+
+gboolean
+gst_cudamat_draft_pair (GstCudamatDraft *self, GError **error)
+{
+  GstCudamatShape shape = self->shape;
+  gint last = shape.rank - 1;
+
+  if (last < 0 || shape.dims[last] % 2 != 0) {
+    return GST_CUDAMAT_FAIL (error, SHAPE,
+        "iq=true pairs the values along the last axis, which in %s is not of "
+        "even length",
+        GST_CUDAMAT_SHAPE_STR (&shape));
+  }
+
+  shape.dims[last] /= 2;
+  self->pair_stride = self->walk.strides[last] ? self->walk.strides[last] : 1;
+  self->walk.strides[last] *= 2;
+  self->walk.lengths = shape;
+  gst_cudamat_draft_set_shape (self, &shape);
+  return TRUE;
+}
+
+gboolean
+gst_cudamat_draft_reshape (
+    GstCudamatDraft *self, const GstCudamatShape *wanted, GError **error)
+{
+  gint64 count = gst_cudamat_shape_count (&self->shape);
+  gint64 known = ABS (gst_cudamat_shape_count (wanted));
+  GstCudamatShape shape = *wanted;
+
+  for (gint axis = 0; axis < shape.rank; axis++) {
+    if (shape.dims[axis] < 0)
+      shape.dims[axis] = count / known;
+  }
+  if (gst_cudamat_shape_count (&shape) != count) {
+    return GST_CUDAMAT_FAIL (error, SHAPE,
+        "cannot give shape=%s to %s, which has %" G_GINT64_FORMAT " values",
+        GST_CUDAMAT_SHAPE_STR (wanted), GST_CUDAMAT_SHAPE_STR (&self->shape),
+        count);
+  }
+
+  gst_cudamat_draft_set_shape (self, &shape);
+  return TRUE;
+}
+
+void
+gst_cudamat_draft_permute (GstCudamatDraft *self, const gint *axes)
+{
+  GstCudamatWalk old = self->walk;
+
+  for (gint axis = 0; axis < old.lengths.rank; axis++) {
+    self->walk.lengths.dims[axis] = old.lengths.dims[axes[axis]];
+    self->walk.strides[axis] = old.strides[axes[axis]];
+  }
+  gst_cudamat_draft_set_shape (self, &self->walk.lengths);
+}
+
+void
+gst_cudamat_draft_view (const GstCudamatDraft *self, GstCudamatView *view)
+{
+  const GstCudamatWalk *walk = &self->walk;
+
+  view->at = (GstCudamatPointer){ NULL };
+  view->dtype = self->stored;
+  view->rank = 0;
+  gst_cudamat_view_insert_axis (
+      view, view->rank, self->stamps->len, self->tensor_stride);
+  for (gint axis = 0; axis < walk->lengths.rank; axis++) {
+    gst_cudamat_view_insert_axis (
+        view, view->rank, walk->lengths.dims[axis], walk->strides[axis]);
+  }
+  if (self->pair_stride)
+    gst_cudamat_view_insert_axis (view, view->rank, 2, self->pair_stride);
+}
+
+gboolean
+gst_cudamat_draft_is_contiguous (const GstCudamatDraft *self)
+{
+  GstCudamatView view, *views = &view;
+
+  gst_cudamat_draft_view (self, &view);
+  if (gst_cudamat_view_count (&view) <= 1)
+    return TRUE;
+  gst_cudamat_views_collapse (&views, 1, 0);
+  return view.rank == 1 && view.strides[0] == 1;
+}
+
+gboolean
+gst_cudamat_draft_is_plain (const GstCudamatDraft *self)
+{
+  GstCudamatDType part = self->pair_stride
+      ? gst_cudamat_dtype_real (self->cast.dtype)
+      : self->cast.dtype;
+
+  return part == self->stored && self->cast.scale == 1 &&
+      self->cast.offset == 0;
+}
+
+void
+gst_cudamat_draft_extent (
+    const GstCudamatDraft *self, gint64 *first, gint64 *end)
+{
+  gint64 size = (gint64) gst_cudamat_dtype_size (self->stored);
+  GstCudamatView view;
+
+  gst_cudamat_draft_view (self, &view);
+  *first = *end = self->start;
+  if (gst_cudamat_view_count (&view) == 0)
+    return;
+
+  *end += size;
+  for (gint axis = 0; axis < view.rank; axis++) {
+    gint64 reach = (view.dims[axis] - 1) * view.strides[axis] * size;
+
+    *(reach < 0 ? first : end) += reach;
+  }
+}
+
+void
+gst_cudamat_draft_trim (GstCudamatDraft *self)
+{
+  GPtrArray *kept = buffers_new ();
+  gint64 first, end;
+
+  gst_cudamat_draft_extent (self, &first, &end);
+  self->start -= first;
+
+  for (guint i = 0; i < self->data->len; i++) {
+    GstBuffer *buffer = self->data->pdata[i];
+    gint64 size = (gint64) gst_buffer_get_size (buffer);
+    gint64 from = MAX (first, 0), length = MIN (end, size) - from;
+
+    if (length > 0) {
+      g_ptr_array_add (kept,
+          length == size ? gst_buffer_ref (buffer)
+                         : gst_buffer_copy_region (
+                               buffer, GST_BUFFER_COPY_MEMORY, from, length));
+    }
+    first -= size;
+    end -= size;
+  }
+
+  g_ptr_array_unref (self->data);
+  self->data = kept;
+}

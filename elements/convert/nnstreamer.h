@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* NNStreamer's other two forms of a tensor stream: the legacy caps, and the
+ * flexible format, in which each buffer begins with a header. */
+
+#pragma once
+
+#include "elements/convert/draft.h"
+
+G_BEGIN_DECLS
+
+#define GST_CUDAMAT_FLEXIBLE_CAPS "other/tensors, format = (string) flexible"
+#define GST_CUDAMAT_LEGACY_CAPS "other/tensor"
+
+/* Reads caps of the legacy form. */
+gboolean gst_cudamat_legacy_from_caps (
+    GstCudamatInfo *info, const GstCaps *caps, GError **error);
+
+gboolean gst_cudamat_flexible_read (
+    GstBuffer *buffer, GstCudamatDraft *draft, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "elements/convert/recipe.h"
+
+#include "kernels/error.h"
+
+static gboolean
+is_set (const gchar *text)
+{
+  return text && *text;
+}
+
+static gboolean
+parse_shape (GstCudamatShape *shape, const gchar *text, GError **error)
+{
+  gsize size;
+
+  if (!gst_cudamat_shape_parse (shape, text, TRUE, error))
+    return FALSE;
+
+  GstCudamatShape least = *shape;
+
+  for (gint axis = 0; axis < least.rank; axis++)
+    least.dims[axis] = ABS (least.dims[axis]);
+  return gst_cudamat_shape_size (
+             &least, GST_CUDAMAT_COMPLEX128, &size, error) &&
+      (size > 0 ||
+          GST_CUDAMAT_FAIL (error, SETTINGS,
+              "shape=%s has an axis of length 0; -1 stands for any length",
+              text));
+}
+
+static gboolean
+parse_axes (GstCudamatRecipe *self, const gchar *text, GError **error)
+{
+  g_auto (GStrv) parts = g_strsplit (text, ",", GST_CUDAMAT_MAX_RANK);
+  gint count = (gint) g_strv_length (parts);
+  guint seen = 0;
+
+  for (gint i = 0; i < count; i++) {
+    gint64 axis;
+
+    if (g_ascii_string_to_signed (
+            g_strstrip (parts[i]), 10, -count, count - 1, &axis, NULL)) {
+      self->axes[i] = (gint) (axis < 0 ? axis + count : axis);
+      seen |= 1u << self->axes[i];
+    }
+  }
+
+  self->n_axes = count;
+  return seen == (1u << count) - 1 ||
+      GST_CUDAMAT_FAIL (error, SETTINGS,
+          "axes=%s must name each axis once, counting from 0, as in axes=2,0,1",
+          text);
+}
+
+static gboolean
+check_framing (GstCudamatFraming *framing, GError **error)
+{
+  if (framing->length == 0 &&
+      (framing->hop != 0 || framing->count != 1 ||
+          framing->tail != GST_CUDAMAT_TAIL_DROP)) {
+    return GST_CUDAMAT_FAIL (error, SETTINGS,
+        "hop, windows and tail describe windows; set window too");
+  }
+  if (framing->hop == 0)
+    framing->hop = framing->length;
+  return TRUE;
+}
+
+static gboolean
+check_iq (GstCudamatDType dtype, GError **error)
+{
+  return dtype == GST_CUDAMAT_DTYPE_AUTO ||
+      gst_cudamat_dtype_real (gst_cudamat_dtype_complex (dtype)) ==
+      gst_cudamat_dtype_real (dtype) ||
+      GST_CUDAMAT_FAIL (error, SETTINGS,
+          "iq=true makes complex numbers, and none has parts of %s; set "
+          "dtype=complex64, and name the type of raw bytes in input-dtype",
+          gst_cudamat_dtype_name (dtype));
+}
+
+gboolean
+gst_cudamat_recipe_init (GstCudamatRecipe *self,
+    const GstCudamatConvertSettings *settings, GError **error)
+{
+  *self = (GstCudamatRecipe){
+    .input_dtype = settings->input_dtype,
+    .cast = settings->cast,
+    .iq = settings->iq,
+    .framing = settings->framing,
+  };
+
+  if (is_set (settings->slice)) {
+    self->slice = gst_cudamat_slice_parse (settings->slice, error);
+    if (!self->slice)
+      return FALSE;
+  }
+  return (!self->iq || check_iq (self->cast.dtype, error)) &&
+      (!is_set (settings->shape) ||
+          parse_shape (&self->shape, settings->shape, error)) &&
+      (!is_set (settings->axes) || parse_axes (self, settings->axes, error)) &&
+      check_framing (&self->framing, error);
+}
+
+void
+gst_cudamat_recipe_clear (GstCudamatRecipe *self)
+{
+  g_clear_pointer (&self->slice, gst_cudamat_slice_free);
+}
+
+gboolean
+gst_cudamat_recipe_cast (
+    const GstCudamatRecipe *self, GstCudamatDraft *draft, GError **error)
+{
+  GstCudamatAffine *cast = &draft->cast;
+  gboolean scaled = self->cast.scale != 1 || self->cast.offset != 0;
+
+  if (self->iq && gst_cudamat_dtype_is_complex (draft->stored)) {
+    return GST_CUDAMAT_FAIL (error, TYPE,
+        "iq=true pairs real values, but the input is %s already",
+        gst_cudamat_dtype_name (draft->stored));
+  }
+
+  if (self->cast.dtype != GST_CUDAMAT_DTYPE_AUTO) {
+    cast->dtype = self->cast.dtype;
+  } else if (gst_cudamat_dtype_is_integer (cast->dtype) &&
+      (scaled || self->iq)) {
+    cast->dtype = gst_cudamat_dtype_size (cast->dtype) <= 2
+        ? GST_CUDAMAT_FLOAT32
+        : GST_CUDAMAT_FLOAT64;
+  }
+
+  if (gst_cudamat_dtype_is_integer (cast->dtype)) {
+    *cast = (GstCudamatAffine){ cast->dtype, 1, 0 };
+  } else if (self->iq) {
+    cast->dtype = gst_cudamat_dtype_complex (cast->dtype);
+  }
+  cast->scale *= self->cast.scale;
+  cast->offset = cast->offset * self->cast.scale + self->cast.offset;
+  return TRUE;
+}

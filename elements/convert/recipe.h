@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* What the properties of a matrixconvert ask for, parsed and checked. */
+
+#pragma once
+
+#include "elements/convert/slice.h"
+
+G_BEGIN_DECLS
+
+typedef enum
+{
+  GST_CUDAMAT_TAIL_DROP,
+  GST_CUDAMAT_TAIL_PAD,
+} GstCudamatTail;
+
+typedef struct
+{
+  /* In rows, but for count: the windows in a buffer. No windows if length is 0.
+   */
+  gint64 length, hop, count;
+  GstCudamatTail tail;
+} GstCudamatFraming;
+
+/* The properties as they are set. */
+typedef struct
+{
+  GstCudamatDType input_dtype;
+  GstCudamatAffine cast;
+  gboolean iq;
+  gchar *slice, *shape, *axes;
+  GstCudamatFraming framing;
+} GstCudamatConvertSettings;
+
+typedef struct
+{
+  GstCudamatDType input_dtype;
+  GstCudamatAffine cast;
+  gboolean iq;
+  GstCudamatSlice *slice;
+  /* Of rank 0 if there is none. It has no empty axis. */
+  GstCudamatShape shape;
+  gint n_axes;
+  gint axes[GST_CUDAMAT_MAX_RANK];
+  GstCudamatFraming framing;
+} GstCudamatRecipe;
+
+/* Clear @recipe even if this fails. */
+gboolean gst_cudamat_recipe_init (GstCudamatRecipe *recipe,
+    const GstCudamatConvertSettings *settings, GError **error);
+void gst_cudamat_recipe_clear (GstCudamatRecipe *recipe);
+
+/* Adds dtype, scale and offset to the cast that @draft has from its medium. An
+ * integer dtype gets the values as they are stored. */
+gboolean gst_cudamat_recipe_cast (
+    const GstCudamatRecipe *recipe, GstCudamatDraft *draft, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Samples that no element type describes as they are stored: those in the other
+ * byte order, or of fewer bits than a type has. The host unpacks them. */
+
+#pragma once
+
+#include <gst/gst.h>
+
+#include "kernels/dtype.h"
+
+G_BEGIN_DECLS
+
+typedef struct
+{
+  /* The smallest type that holds a sample. */
+  GstCudamatDType dtype;
+  /* The bytes that it is stored in, and how many of their low bits count. */
+  guint width, depth;
+  gboolean big_endian;
+} GstCudamatSamples;
+
+/* Whether the samples are values of their type already. */
+gboolean gst_cudamat_samples_are_native (const GstCudamatSamples *samples);
+
+/* Copies @n_rows rows of @length samples, which begin at the bytes @starts of
+ * @buffer, to a buffer of their type with nothing between the rows. */
+GstBuffer *gst_cudamat_samples_unpack (const GstCudamatSamples *samples,
+    GstBuffer *buffer, const gsize *starts, gsize n_rows, gsize length,
+    GError **error);
+
+G_END_DECLS

@@ -1,0 +1,251 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "elements/convert/sender.h"
+
+void
+gst_cudamat_sender_init (
+    GstCudamatSender *self, GstPad *srcpad, GstCudamatSite *site)
+{
+  *self = (GstCudamatSender){ .site = site };
+  gst_cudamat_outlet_init (&self->outlet, srcpad);
+}
+
+void
+gst_cudamat_sender_reset (GstCudamatSender *self)
+{
+  gst_cudamat_outlet_reset (&self->outlet);
+  self->engine = NULL;
+}
+
+static GstCudamatMedium
+choose_medium (const GstCaps *peer)
+{
+  GstCudamatMedium medium = GST_CUDAMAT_MEDIUM_TENSORS;
+
+  for (guint i = gst_caps_get_size (peer); i-- > 0;) {
+    const GstStructure *s = gst_caps_get_structure (peer, i);
+
+    if (gst_structure_has_name (s, "other/tensors"))
+      return GST_CUDAMAT_MEDIUM_TENSORS;
+    if (gst_structure_has_name (s, "audio/x-raw"))
+      medium = GST_CUDAMAT_MEDIUM_AUDIO;
+    else if (gst_structure_has_name (s, "video/x-raw"))
+      medium = GST_CUDAMAT_MEDIUM_VIDEO;
+  }
+  return medium;
+}
+
+static GstFlowReturn
+set_caps (GstCudamatSender *self, const GstCudamatInfo *info,
+    GstCudamatEngine *engine, GError **error)
+{
+  g_autoptr (GstCaps) peer = gst_pad_peer_query_caps (self->outlet.pad, NULL);
+  g_autoptr (GstCaps) caps = NULL;
+
+  self->medium = choose_medium (peer);
+  self->cast = (GstCudamatAffine){ info->dtype, 1, 0 };
+  self->row_stride = 0;
+
+  if (self->medium == GST_CUDAMAT_MEDIUM_AUDIO) {
+    caps = gst_cudamat_audio_negotiate (info, peer, &self->cast, error);
+  } else if (self->medium == GST_CUDAMAT_MEDIUM_VIDEO) {
+    caps = gst_cudamat_video_negotiate (
+        info, peer, &self->cast.dtype, &self->row_stride, error);
+  } else {
+    caps = gst_cudamat_info_negotiate (info, self->outlet.pad, error);
+  }
+  return caps ? gst_cudamat_outlet_set_caps (&self->outlet, caps, engine)
+              : GST_FLOW_ERROR;
+}
+
+static GstFlowReturn
+negotiate (GstCudamatSender *self, const GstCudamatDraft *draft,
+    GstCudamatEngine *engine, GError **error)
+{
+  GstCudamatInfo info;
+
+  if (!gst_cudamat_info_init (&info, draft->cast.dtype, &draft->shape, error))
+    return GST_FLOW_ERROR;
+  info.rate = draft->rate;
+  info.fps_n = draft->fps_n;
+  info.fps_d = draft->fps_d;
+
+  /* Audio caps do not say how many frames a buffer has. */
+  if (self->medium == GST_CUDAMAT_MEDIUM_AUDIO)
+    self->info.shape.dims[0] = info.shape.dims[0];
+  /* The readers are asked about one device. */
+  if (engine != self->engine)
+    gst_pad_mark_reconfigure (self->outlet.pad);
+  if (gst_cudamat_info_equal (&self->info, &info) &&
+      !gst_pad_needs_reconfigure (self->outlet.pad))
+    return GST_FLOW_OK;
+
+  GstFlowReturn flow = set_caps (self, &info, engine, error);
+
+  self->info = info;
+  self->engine = flow == GST_FLOW_OK ? engine : NULL;
+  return flow;
+}
+
+/* A meta with tags describes the medium, which is not what it was. */
+static gboolean
+suits_any_medium (const GstMeta *meta)
+{
+  const gchar *const *tags = gst_meta_api_type_get_tags (meta->info->api);
+
+  return !tags || !tags[0];
+}
+
+static gboolean
+has_medium_meta (GstBuffer *buffer)
+{
+  gpointer state = NULL;
+  const GstMeta *meta;
+
+  while ((meta = gst_buffer_iterate_meta (buffer, &state))) {
+    if (!suits_any_medium (meta))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* A buffer with no contents, and all of @stamp that outlives a conversion. */
+static GstBuffer *
+copy_stamp (GstBuffer *stamp)
+{
+  GstBuffer *buffer = gst_buffer_new ();
+  GstMetaTransformCopy whole = { FALSE, 0, -1 };
+  gpointer state = NULL;
+  GstMeta *meta;
+
+  gst_buffer_copy_into (
+      buffer, stamp, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
+  GST_BUFFER_FLAG_UNSET (buffer, GST_BUFFER_FLAG_GAP);
+
+  while ((meta = gst_buffer_iterate_meta (stamp, &state))) {
+    if (suits_any_medium (meta) && meta->info->transform_func) {
+      meta->info->transform_func (
+          buffer, meta, stamp, _gst_meta_transform_copy, &whole);
+    }
+  }
+  return buffer;
+}
+
+/* The @index-th tensor of a draft whose data is as it is to be sent: a buffer
+ * for each tensor, or one for all. */
+static GstBuffer *
+cut (const GstCudamatDraft *draft, guint index)
+{
+  guint count = draft->stamps->len;
+  gboolean own = draft->data->len == count;
+  GstBuffer *stamp = draft->stamps->pdata[index];
+  GstBuffer *data = draft->data->pdata[own ? index : 0];
+
+  if (data == stamp && !has_medium_meta (stamp))
+    return gst_buffer_ref (stamp);
+
+  GstBuffer *buffer = copy_stamp (stamp);
+  gsize size = gst_buffer_get_size (data) / (own ? 1 : count);
+  gsize offset = own ? 0 : index * size, base;
+  GstCudamatBlock *block = gst_cudamat_buffer_peek_block (data, &base);
+
+  /* A reader may write to a memory of its own over a block that is only ours.
+   */
+  if (block && !own && gst_buffer_is_writable (data) &&
+      gst_buffer_is_all_memory_writable (data)) {
+    gst_buffer_append_memory (
+        buffer, gst_cudamat_memory_new (block, base + offset, size));
+  } else if (size > 0) {
+    gst_buffer_copy_into (buffer, data, GST_BUFFER_COPY_MEMORY, offset, size);
+  }
+  return buffer;
+}
+
+/* Whether the data of @draft can be sent as it is, which trims it. */
+static gboolean
+is_ready (const GstCudamatSender *self, GstCudamatDraft *draft)
+{
+  gint64 count = gst_cudamat_shape_count (&draft->shape), first, end;
+
+  if (count == 0 || draft->borrowed || !gst_cudamat_draft_is_plain (draft) ||
+      !gst_cudamat_draft_is_contiguous (draft) ||
+      (self->row_stride > 0 &&
+          self->row_stride != count / draft->shape.dims[0]))
+    return FALSE;
+
+  /* A part of a block would bring all of it to the host. */
+  GstBuffer *data = draft->data->pdata[0];
+  GstCudamatBlock *block = gst_cudamat_buffer_peek_block (data, NULL);
+
+  gst_cudamat_draft_extent (draft, &first, &end);
+  if (block && !gst_cudamat_block_peek (block, GST_CUDAMAT_SIDE_HOST) &&
+      self->outlet.readers != GST_CUDAMAT_READERS_DEVICE &&
+      (gsize) (end - first) < gst_buffer_get_size (data))
+    return FALSE;
+
+  gst_cudamat_draft_trim (draft);
+  if (draft->data->len == 1)
+    return TRUE;
+
+  gsize size = count * gst_cudamat_dtype_size (draft->cast.dtype);
+
+  for (guint i = 0; i < draft->data->len; i++) {
+    if (gst_buffer_get_size (draft->data->pdata[i]) != size)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Brings the data of @draft into the form that has been negotiated. */
+static gboolean
+finish (GstCudamatSender *self, GstCudamatDraft *draft, GError **error)
+{
+  GstCudamatReaders readers = self->outlet.readers;
+  GstCudamatAffine *cast = &draft->cast;
+
+  cast->dtype = self->cast.dtype;
+  cast->scale *= self->cast.scale;
+  cast->offset = cast->offset * self->cast.scale + self->cast.offset;
+
+  if (self->medium == GST_CUDAMAT_MEDIUM_VIDEO) {
+    GstCudamatShape picture;
+
+    gst_cudamat_video_shape (&draft->shape, &picture);
+    gst_cudamat_draft_set_shape (draft, &picture);
+    if (!gst_cudamat_site_align (self->site, draft, error))
+      return FALSE;
+  }
+
+  if (!is_ready (self, draft)) {
+    return gst_cudamat_site_compute (
+        self->site, self->engine, draft, self->row_stride, readers, error);
+  }
+  for (guint i = 0; i < draft->data->len; i++) {
+    if (!gst_cudamat_site_hand_over (
+            self->site, draft->data->pdata[i], readers, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+GstFlowReturn
+gst_cudamat_sender_send (
+    GstCudamatSender *self, GstCudamatDraft *draft, GError **error)
+{
+  GstFlowReturn flow = negotiate (
+      self, draft, gst_cudamat_site_choose (self->site, draft), error);
+
+  if (flow != GST_FLOW_OK)
+    return flow;
+  if (!finish (self, draft, error))
+    return GST_FLOW_ERROR;
+
+  guint count = draft->stamps->len;
+  g_autofree GstBuffer **buffers = g_new (GstBuffer *, count);
+
+  for (guint i = 0; i < count; i++)
+    buffers[i] = cut (draft, i);
+  /* With no other holder, the reader may work in place. */
+  gst_cudamat_draft_clear (draft);
+  return gst_cudamat_outlet_push (&self->outlet, buffers, count);
+}

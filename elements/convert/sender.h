@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Sends drafts as tensors or, to a peer that takes none, as audio or video. */
+
+#pragma once
+
+#include "elements/convert/intake.h"
+#include "elements/tensor/outlet.h"
+
+G_BEGIN_DECLS
+
+#define GST_CUDAMAT_SENDER_CAPS \
+  GST_CUDAMAT_CAPS "; " GST_CUDAMAT_AUDIO_SRC_CAPS \
+                   "; " GST_CUDAMAT_VIDEO_SRC_CAPS
+
+typedef struct
+{
+  GstCudamatOutlet outlet;
+  GstCudamatSite *site;
+
+  /*< private >*/
+  /* What the rest has been worked out for. */
+  GstCudamatInfo info;
+  GstCudamatEngine *engine;
+
+  GstCudamatMedium medium;
+  /* From the tensor's values to samples. */
+  GstCudamatAffine cast;
+  /* Of video, in samples. */
+  gint64 row_stride;
+} GstCudamatSender;
+
+void gst_cudamat_sender_init (
+    GstCudamatSender *sender, GstPad *srcpad, GstCudamatSite *site);
+void gst_cudamat_sender_reset (GstCudamatSender *sender);
+
+/* Computes what there is to compute, clears @draft, and pushes its tensors. A
+ * failure either sets @error or has been posted. */
+GstFlowReturn gst_cudamat_sender_send (
+    GstCudamatSender *sender, GstCudamatDraft *draft, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "elements/convert/slice.h"
+
+#include <string.h>
+
+#include "kernels/error.h"
+
+/* In place of a bound that is left out. */
+#define OPEN G_MININT64
+
+typedef enum
+{
+  ITEM_RANGE,
+  ITEM_INDEX,
+  ITEM_NEW_AXIS,
+  ITEM_ELLIPSIS,
+} ItemKind;
+
+typedef struct
+{
+  ItemKind kind;
+  gint64 start, stop, step;
+} Item;
+
+struct _GstCudamatSlice
+{
+  gchar *text;
+  /* Exactly one is an ellipsis, which is the last if none was written. */
+  GArray *items;
+  /* How many are ranges or indices. */
+  gint n_axes;
+};
+
+/* The positions that an item takes from an axis. */
+typedef struct
+{
+  gint64 first, count, step;
+} Pick;
+
+static gboolean
+parse_item (Item *item, gchar *text)
+{
+  *item = (Item){ ITEM_RANGE, OPEN, OPEN, 1 };
+
+  if (g_str_equal (g_strstrip (text), "...")) {
+    item->kind = ITEM_ELLIPSIS;
+    return TRUE;
+  }
+  if (g_str_equal (text, "None") || g_str_equal (text, "newaxis")) {
+    item->kind = ITEM_NEW_AXIS;
+    return TRUE;
+  }
+
+  gint64 *fields[] = { &item->start, &item->stop, &item->step };
+  g_auto (GStrv) parts = g_strsplit (text, ":", G_N_ELEMENTS (fields));
+  guint n_parts = g_strv_length (parts);
+
+  if (n_parts == 1)
+    item->kind = ITEM_INDEX;
+  for (guint i = 0; i < MIN (n_parts, G_N_ELEMENTS (fields)); i++) {
+    if (*g_strstrip (parts[i]) &&
+        !g_ascii_string_to_signed (
+            parts[i], 10, -G_MAXINT64, G_MAXINT64, fields[i], NULL))
+      return FALSE;
+  }
+  return n_parts > 0 && item->step != 0;
+}
+
+GstCudamatSlice *
+gst_cudamat_slice_parse (const gchar *text, GError **error)
+{
+  g_autoptr (GstCudamatSlice) self = g_new0 (GstCudamatSlice, 1);
+  gsize length = strlen (text);
+  gsize bracket = text[0] == '[' && text[length - 1] == ']';
+  g_autofree gchar *inner = g_strndup (text + bracket, length - 2 * bracket);
+  g_auto (GStrv) parts = g_strsplit (inner, ",", -1);
+  guint ellipses = 0;
+  Item item;
+
+  self->text = g_strdup (text);
+  self->items = g_array_new (FALSE, FALSE, sizeof (Item));
+
+  for (guint i = 0; parts[i]; i++) {
+    if (!parse_item (&item, parts[i]) ||
+        (item.kind == ITEM_ELLIPSIS && ellipses++ > 0)) {
+      GST_CUDAMAT_FAIL (error, SETTINGS,
+          "slice=%s: \"%s\" is not an index, start:stop:step with a step other "
+          "than 0, None, or the only \"...\"",
+          text, parts[i]);
+      return NULL;
+    }
+    self->n_axes += item.kind == ITEM_RANGE || item.kind == ITEM_INDEX;
+    g_array_append_val (self->items, item);
+  }
+
+  if (ellipses == 0) {
+    item = (Item){ ITEM_ELLIPSIS, OPEN, OPEN, 1 };
+    g_array_append_val (self->items, item);
+  }
+  return g_steal_pointer (&self);
+}
+
+void
+gst_cudamat_slice_free (GstCudamatSlice *self)
+{
+  g_free (self->text);
+  g_array_unref (self->items);
+  g_free (self);
+}
+
+static gint64
+resolve_bound (gint64 bound, gint64 length, gint64 step, gboolean is_start)
+{
+  gint64 low = step < 0 ? -1 : 0, high = length + low;
+
+  if (bound == OPEN)
+    return is_start == (step > 0) ? low : high;
+  if (bound < 0)
+    bound += length;
+  return CLAMP (bound, low, high);
+}
+
+static Pick
+pick_range (const Item *item, gint64 length)
+{
+  gint64 first = resolve_bound (item->start, length, item->step, TRUE);
+  gint64 stop = resolve_bound (item->stop, length, item->step, FALSE);
+  gint64 span = item->step > 0 ? stop - first : first - stop;
+
+  if (span <= 0)
+    return (Pick){ 0, 0, 1 };
+
+  gint64 count = (span - 1) / ABS (item->step) + 1;
+
+  return (Pick){ first, count, count > 1 ? item->step : 1 };
+}
+
+/* @item as the piece of a stream that begins at @position sees it. */
+static Item
+shift_range (const Item *item, gint64 position)
+{
+  Item own = *item;
+
+  own.start = (item->start == OPEN ? 0 : item->start) - position;
+  if (own.start < 0)
+    own.start = (own.step - -own.start % own.step) % own.step;
+  if (own.stop != OPEN)
+    own.stop = MAX (own.stop - position, 0);
+  return own;
+}
+
+static gboolean
+suits_stream (const Item *item)
+{
+  return item->kind != ITEM_INDEX && item->step > 0 &&
+      (item->start == OPEN || item->start >= 0) &&
+      (item->stop == OPEN || item->stop >= 0);
+}
+
+/* Moves the time of a piece of a stream to the rows that are picked. */
+static void
+retime (GstCudamatDraft *draft, const Pick *pick, gint64 step)
+{
+  if (step == 1 && pick->count == gst_cudamat_draft_rows (draft))
+    return;
+
+  GstBuffer *stamp = gst_buffer_make_writable (draft->stamps->pdata[0]);
+
+  draft->stamps->pdata[0] = stamp;
+  if (draft->rate > 0 && GST_BUFFER_PTS_IS_VALID (stamp)) {
+    gdouble row = GST_SECOND / draft->rate;
+
+    GST_BUFFER_PTS (stamp) += (GstClockTime) (pick->first * row + 0.5);
+    GST_BUFFER_DURATION (stamp) =
+        (GstClockTime) MIN (pick->count * row * step + 0.5, 0x1p63);
+  }
+  GST_BUFFER_OFFSET (stamp) = GST_BUFFER_OFFSET_NONE;
+  GST_BUFFER_OFFSET_END (stamp) = GST_BUFFER_OFFSET_NONE;
+}
+
+static gboolean
+add_axis (GstCudamatWalk *walk, gint64 length, gint64 stride, GError **error)
+{
+  gint axis = walk->lengths.rank++;
+
+  if (axis == GST_CUDAMAT_MAX_RANK) {
+    return GST_CUDAMAT_FAIL (
+        error, LIMIT, "slice gives more than %d axes", GST_CUDAMAT_MAX_RANK);
+  }
+  walk->lengths.dims[axis] = length;
+  walk->strides[axis] = stride;
+  return TRUE;
+}
+
+static gboolean
+pick_index (const GstCudamatSlice *self, const Item *item,
+    const GstCudamatShape *shape, gint axis, Pick *pick, GError **error)
+{
+  gint64 length = shape->dims[axis];
+
+  *pick = (Pick){ item->start + (item->start < 0 ? length : 0), 1, 1 };
+  return (pick->first >= 0 && pick->first < length) ||
+      GST_CUDAMAT_FAIL (error, SHAPE,
+          "slice=%s: index %" G_GINT64_FORMAT " is outside axis %d of %s",
+          self->text, item->start, axis, GST_CUDAMAT_SHAPE_STR (shape));
+}
+
+/* Applies @item to the draft's @axis, and adds what is left of it to @walk. */
+static gboolean
+take_axis (const GstCudamatSlice *self, const Item *item, gint axis,
+    GstCudamatDraft *draft, gint64 *position, GstCudamatWalk *walk,
+    GError **error)
+{
+  gint64 length = draft->shape.dims[axis], stride = draft->walk.strides[axis];
+  Pick pick;
+
+  if (position && axis == 0) {
+    if (!suits_stream (item)) {
+      return GST_CUDAMAT_FAIL (error, SETTINGS,
+          "slice=%s: the first axis of audio or bytes runs through the whole "
+          "stream, and takes only start:stop:step with nothing negative",
+          self->text);
+    }
+
+    Item own = shift_range (item, *position);
+
+    pick = pick_range (&own, length);
+    retime (draft, &pick, item->step);
+    *position += length;
+    draft->shape.dims[0] = pick.count;
+    draft->rate /= item->step;
+  } else if (item->kind != ITEM_INDEX) {
+    pick = pick_range (item, length);
+  } else if (!pick_index (self, item, &draft->shape, axis, &pick, error)) {
+    return FALSE;
+  }
+
+  draft->start +=
+      pick.first * stride * (gint64) gst_cudamat_dtype_size (draft->stored);
+  return item->kind == ITEM_INDEX ||
+      add_axis (walk, pick.count, stride * pick.step, error);
+}
+
+gboolean
+gst_cudamat_slice_apply (const GstCudamatSlice *self, GstCudamatDraft *draft,
+    gint64 *position, GError **error)
+{
+  gint unnamed = draft->shape.rank - self->n_axes, axis = 0;
+  GstCudamatWalk walk = { 0 };
+
+  if (unnamed < 0) {
+    return GST_CUDAMAT_FAIL (error, SHAPE,
+        "slice=%s has %d axes, but the input, %s, has %d", self->text,
+        self->n_axes, GST_CUDAMAT_SHAPE_STR (&draft->shape), draft->shape.rank);
+  }
+
+  for (guint i = 0; i < self->items->len; i++) {
+    const Item *item = &g_array_index (self->items, Item, i);
+
+    for (gint n = item->kind == ITEM_ELLIPSIS ? unnamed : 1; n > 0; n--) {
+      if (item->kind == ITEM_NEW_AXIS
+              ? !add_axis (&walk, 1, 0, error)
+              : !take_axis (self, item, axis++, draft, position, &walk, error))
+        return FALSE;
+    }
+  }
+
+  draft->walk = walk;
+  gst_cudamat_draft_set_shape (draft, &walk.lengths);
+  return TRUE;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* NumPy's basic slicing: "::2, 0", "..., :3", "None". */
+
+#pragma once
+
+#include "elements/convert/draft.h"
+
+G_BEGIN_DECLS
+
+typedef struct _GstCudamatSlice GstCudamatSlice;
+
+GstCudamatSlice *gst_cudamat_slice_parse (const gchar *text, GError **error);
+void gst_cudamat_slice_free (GstCudamatSlice *slice);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCudamatSlice, gst_cudamat_slice_free)
+
+/* For a draft whose walk has the lengths of its shape. With @position, the
+ * draft is a piece of a stream, cut anywhere: the outermost axis is then the
+ * whole stream's, and @position counts its rows. */
+gboolean gst_cudamat_slice_apply (const GstCudamatSlice *slice,
+    GstCudamatDraft *draft, gint64 *position, GError **error);
+
+G_END_DECLS

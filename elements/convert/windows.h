@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Cuts a stream of rows into windows, which may overlap or leave rows out. */
+
+#pragma once
+
+#include "elements/convert/recipe.h"
+#include "elements/convert/sender.h"
+#include "elements/convert/tape.h"
+
+G_BEGIN_DECLS
+
+typedef struct
+{
+  /* How long the first row of a buffer waits for the last. */
+  GstClockTime latency;
+
+  /*< private >*/
+  const GstCudamatFraming *framing;
+  GstCudamatSender *sender;
+  GstCudamatTape tape;
+  /* The rows at the head of the tape that a window has had already. */
+  gint64 covered;
+} GstCudamatWindows;
+
+void gst_cudamat_windows_init (GstCudamatWindows *windows,
+    const GstCudamatFraming *framing, GstCudamatSender *sender);
+void gst_cudamat_windows_finalize (GstCudamatWindows *windows);
+void gst_cudamat_windows_reset (GstCudamatWindows *windows);
+
+/* Sends the buffers of windows that the rows of @draft complete. */
+GstFlowReturn gst_cudamat_windows_add (
+    GstCudamatWindows *windows, GstCudamatDraft *draft, GError **error);
+
+/* Sends the windows that are left in one short buffer, and starts anew. */
+GstFlowReturn gst_cudamat_windows_finish (
+    GstCudamatWindows *windows, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,648 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/**
+ * SECTION:element-matrixconvert
+ * @title: matrixconvert
+ *
+ * Makes tensors of raw audio, raw video, bytes or NNStreamer's tensors, and
+ * audio or video of tensors. On the way it casts, scales, slices, reshapes,
+ * permutes and cuts windows, on the device that has the data or will read it.
+ *
+ * |[
+ * gst-launch-1.0 audiotestsrc num-buffers=10 ! matrixconvert window=400 hop=160
+ * windows=16 ! matrixsink
+ * ]|
+ */
+
+#include "elements/common.h"
+#include "elements/convert/stages.h"
+#include "elements/elements.h"
+
+#define DEFAULT_SCALE 1.0
+#define DEFAULT_WINDOWS 1
+
+enum
+{
+  PROP_0,
+  PROP_INPUT_DTYPE,
+  PROP_DTYPE,
+  PROP_SCALE,
+  PROP_OFFSET,
+  PROP_IQ,
+  PROP_SLICE,
+  PROP_SHAPE,
+  PROP_AXES,
+  PROP_WINDOW,
+  PROP_HOP,
+  PROP_WINDOWS,
+  PROP_TAIL,
+  PROP_DEVICE,
+  PROP_STATS,
+};
+
+GST_CUDAMAT_DEFINE_ENUM (gst_cudamat_tail_get_type, "GstCudamatTail",
+    { GST_CUDAMAT_TAIL_DROP, "Drop the rows that fill no window", "drop" },
+    { GST_CUDAMAT_TAIL_PAD, "Fill one more window with zeros", "pad" });
+
+static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE ("sink",
+    GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_CUDAMAT_INTAKE_CAPS));
+
+static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE ("src",
+    GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_CUDAMAT_SENDER_CAPS));
+
+G_DECLARE_FINAL_TYPE (GstCudamatConverter, gst_cudamat_converter, GST,
+    CUDAMAT_CONVERTER, GstElement)
+
+struct _GstCudamatConverter
+{
+  GstElement parent;
+  GstPad *sinkpad, *srcpad;
+
+  /* Under the object lock. */
+  GstCudamatConvertSettings settings;
+  gchar *device;
+  GstClockTime latency;
+
+  /* Under the sink pad's stream lock. */
+  GstCudamatRecipe recipe;
+  GstCudamatIntake intake;
+  GstCudamatStages stages;
+  GstCudamatSender sender;
+  GstCudamatSite site;
+  GstSegment segment;
+  /* What is wrong with the caps. They may be placeholders, so it is only an
+   * error if a buffer follows. */
+  GError *bad_caps;
+  GstFlowReturn flow;
+};
+
+G_DEFINE_TYPE (GstCudamatConverter, gst_cudamat_converter, GST_TYPE_ELEMENT)
+GST_ELEMENT_REGISTER_DEFINE (matrixconvert, "matrixconvert", GST_RANK_NONE,
+    gst_cudamat_converter_get_type ());
+
+static void
+update_latency (GstCudamatConverter *self)
+{
+  GstClockTime latency = gst_cudamat_stages_latency (&self->stages);
+
+  /* It only grows, and not by the jitter of durations. */
+  if (latency <= self->latency + GST_USECOND)
+    return;
+
+  GST_OBJECT_LOCK (self);
+  self->latency = latency;
+  GST_OBJECT_UNLOCK (self);
+  gst_element_post_message (
+      GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
+}
+
+/* Takes @buffers. */
+static GstFlowReturn
+convert (GstCudamatConverter *self, GstBuffer **buffers, guint count)
+{
+  g_auto (GstCudamatDraft) draft = { 0 };
+  g_autoptr (GError) error =
+      self->bad_caps ? g_error_copy (self->bad_caps) : NULL;
+  gboolean ok = !error &&
+      gst_cudamat_intake_read (
+          &self->intake, buffers, count, &self->site, &draft, &error);
+
+  for (guint i = 0; i < count; i++)
+    gst_buffer_unref (buffers[i]);
+
+  if (ok) {
+    gst_cudamat_site_count (&self->site, count);
+    self->flow = gst_cudamat_stages_add (
+        &self->stages, self->intake.medium, &draft, &error);
+    update_latency (self);
+  }
+  if (error)
+    self->flow = gst_cudamat_post_error (self, error);
+  return self->flow;
+}
+
+static GstFlowReturn
+sink_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
+{
+  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (parent);
+
+  if (self->flow != GST_FLOW_ERROR)
+    return convert (self, &buffer, 1);
+  gst_buffer_unref (buffer);
+  return GST_FLOW_ERROR;
+}
+
+static GstFlowReturn
+sink_chain_list (GstPad *pad, GstObject *parent, GstBufferList *list)
+{
+  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (parent);
+  guint count = gst_buffer_list_length (list), done = 0;
+  guint batch = self->intake.medium == GST_CUDAMAT_MEDIUM_TENSORS ? count : 1;
+  g_autofree GstBuffer **buffers = g_new (GstBuffer *, count);
+  GstFlowReturn flow = self->flow == GST_FLOW_ERROR ? self->flow : GST_FLOW_OK;
+
+  for (guint i = 0; i < count; i++)
+    buffers[i] = gst_buffer_ref (gst_buffer_list_get (list, i));
+  gst_buffer_list_unref (list);
+
+  for (; done < count && flow == GST_FLOW_OK; done += batch)
+    flow = convert (self, buffers + done, batch);
+  for (; done < count; done++)
+    gst_buffer_unref (buffers[done]);
+  return flow;
+}
+
+/* Sends what is held, since what comes next does not continue it. A stream that
+ * has been stopped from downstream ends where it is. */
+static void
+end_run (GstCudamatConverter *self)
+{
+  g_autoptr (GError) error = NULL;
+
+  if (self->flow != GST_FLOW_OK) {
+    gst_cudamat_stages_reset (&self->stages);
+    return;
+  }
+
+  self->flow = gst_cudamat_stages_finish (&self->stages, &error);
+  if (error) {
+    self->flow = gst_cudamat_post_error (self, error);
+  } else if (self->flow == GST_FLOW_NOT_NEGOTIATED) {
+    GST_ELEMENT_FLOW_ERROR (self, self->flow);
+    self->flow = GST_FLOW_ERROR;
+  }
+}
+
+static void
+end_stream (GstCudamatConverter *self)
+{
+  g_autoptr (GError) error = NULL;
+
+  end_run (self);
+  if (!gst_cudamat_site_drain (&self->site, &error) &&
+      self->flow != GST_FLOW_ERROR)
+    self->flow = gst_cudamat_post_error (self, error);
+
+  gst_element_post_message (GST_ELEMENT (self),
+      gst_message_new_element (
+          GST_OBJECT (self), gst_cudamat_stats_get (&self->site.stats, FALSE)));
+}
+
+static void
+set_caps (GstCudamatConverter *self, GstCaps *caps)
+{
+  g_autoptr (GstCaps) old = gst_pad_get_current_caps (self->sinkpad);
+  GstCudamatMedium before = self->intake.medium;
+
+  if (old && gst_caps_is_equal (old, caps))
+    return;
+
+  g_clear_error (&self->bad_caps);
+  gst_cudamat_intake_from_caps (&self->intake, caps, &self->bad_caps);
+  /* The caps of tensors change with the number of rows. */
+  if (before != GST_CUDAMAT_MEDIUM_TENSORS || self->intake.medium != before)
+    end_run (self);
+}
+
+/* Takes @event, and returns the one to send. */
+static GstEvent *
+set_segment (GstCudamatConverter *self, GstEvent *event)
+{
+  const GstSegment *segment;
+
+  gst_event_parse_segment (event, &segment);
+  if (!gst_segment_is_equal (segment, &self->segment))
+    end_run (self);
+  self->segment = *segment;
+  if (segment->format == GST_FORMAT_TIME)
+    return event;
+
+  GstSegment time;
+
+  gst_segment_init (&time, GST_FORMAT_TIME);
+
+  GstEvent *ours = gst_event_new_segment (&time);
+
+  gst_event_set_seqnum (ours, gst_event_get_seqnum (event));
+  gst_event_unref (event);
+  return ours;
+}
+
+static gboolean
+sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
+{
+  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (parent);
+  GstCaps *caps;
+
+  switch (GST_EVENT_TYPE (event)) {
+    case GST_EVENT_CAPS:
+      gst_event_parse_caps (event, &caps);
+      set_caps (self, caps);
+      gst_event_unref (event);
+      return TRUE;
+    case GST_EVENT_SEGMENT:
+      event = set_segment (self, event);
+      break;
+    case GST_EVENT_STREAM_START:
+    case GST_EVENT_GAP:
+    case GST_EVENT_SEGMENT_DONE:
+      end_run (self);
+      break;
+    case GST_EVENT_EOS:
+      end_stream (self);
+      break;
+    case GST_EVENT_FLUSH_STOP:
+      gst_cudamat_stages_reset (&self->stages);
+      self->flow = GST_FLOW_OK;
+      break;
+    default:
+      if (!GST_EVENT_IS_SERIALIZED (event))
+        return gst_pad_push_event (self->srcpad, event);
+  }
+  return gst_cudamat_outlet_push_event (&self->sender.outlet, event);
+}
+
+/* What a pad takes does not depend on the other side, and is listed in the
+ * order that we prefer. */
+static gboolean
+answer_caps (GstPad *pad, GstQuery *query)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_pad_template_caps (pad);
+  GstCaps *filter;
+
+  gst_query_parse_caps (query, &filter);
+  if (filter) {
+    gst_caps_take (&caps,
+        gst_caps_intersect_full (caps, filter, GST_CAPS_INTERSECT_FIRST));
+  }
+  gst_query_set_caps_result (query, caps);
+  return TRUE;
+}
+
+static gboolean
+answer_allocation (GstCudamatConverter *self, GstQuery *query)
+{
+  GstCudamatIntake intake = { 0 };
+  GstCaps *caps;
+  gsize size = 0;
+
+  gst_query_parse_allocation (query, &caps, NULL);
+  if (caps && gst_caps_is_fixed (caps) &&
+      gst_cudamat_intake_from_caps (&intake, caps, NULL) &&
+      gst_caps_features_is_equal (gst_caps_get_features (caps, 0),
+          GST_CAPS_FEATURES_MEMORY_SYSTEM_MEMORY))
+    size = gst_cudamat_intake_size (&intake);
+  if (intake.medium == GST_CUDAMAT_MEDIUM_VIDEO)
+    gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
+  return gst_cudamat_site_answer (&self->site, query, size);
+}
+
+static gboolean
+sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
+{
+  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (parent);
+
+  switch (GST_QUERY_TYPE (query)) {
+    case GST_QUERY_CAPS:
+      return answer_caps (pad, query);
+    case GST_QUERY_ALLOCATION:
+      return answer_allocation (self, query);
+    case GST_QUERY_DRAIN:
+      gst_cudamat_site_drain (&self->site, NULL);
+      gst_pad_peer_query (self->srcpad, query);
+      return TRUE;
+    default:
+      return gst_cudamat_meta_is_question (query)
+          ? gst_cudamat_site_answer (&self->site, query, 0)
+          : gst_pad_query_default (pad, parent, query);
+  }
+}
+
+static gboolean
+src_event (GstPad *pad, GstObject *parent, GstEvent *event)
+{
+  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (parent);
+
+  /* Upstream hears of it too, since our answers follow those of downstream. */
+  if (GST_EVENT_TYPE (event) == GST_EVENT_RECONFIGURE)
+    gst_cudamat_site_reconfigure (&self->site);
+  return gst_pad_push_event (self->sinkpad, event);
+}
+
+static gboolean
+answer_latency (GstCudamatConverter *self, GstQuery *query)
+{
+  GstClockTime min, max;
+  gboolean live;
+
+  if (!gst_pad_peer_query (self->sinkpad, query))
+    return FALSE;
+
+  GST_OBJECT_LOCK (self);
+  GstClockTime own = self->latency;
+  GST_OBJECT_UNLOCK (self);
+
+  gst_query_parse_latency (query, &live, &min, &max);
+  gst_query_set_latency (
+      query, live, min + own, GST_CLOCK_TIME_IS_VALID (max) ? max + own : max);
+  return TRUE;
+}
+
+static gboolean
+src_query (GstPad *pad, GstObject *parent, GstQuery *query)
+{
+  switch (GST_QUERY_TYPE (query)) {
+    case GST_QUERY_CAPS:
+      return answer_caps (pad, query);
+    case GST_QUERY_LATENCY:
+      return answer_latency (GST_CUDAMAT_CONVERTER (parent), query);
+    default:
+      return gst_pad_query_default (pad, parent, query);
+  }
+}
+
+static gboolean
+start (GstCudamatConverter *self)
+{
+  g_autoptr (GError) error = NULL;
+
+  GST_OBJECT_LOCK (self);
+  g_autofree gchar *device = g_strdup (self->device);
+  gboolean ok =
+      gst_cudamat_recipe_init (&self->recipe, &self->settings, &error);
+
+  self->latency = 0;
+  GST_OBJECT_UNLOCK (self);
+
+  if (!ok || !gst_cudamat_site_start (&self->site, device, &error)) {
+    gst_cudamat_recipe_clear (&self->recipe);
+    gst_cudamat_post_error (self, error);
+    return FALSE;
+  }
+
+  gst_cudamat_stages_init (&self->stages, &self->recipe, &self->sender);
+  gst_segment_init (&self->segment, GST_FORMAT_UNDEFINED);
+  self->intake.medium = GST_CUDAMAT_MEDIUM_BYTES;
+  self->flow = GST_FLOW_OK;
+  return TRUE;
+}
+
+static void
+stop (GstCudamatConverter *self)
+{
+  gst_cudamat_stages_finalize (&self->stages);
+  gst_cudamat_sender_reset (&self->sender);
+  gst_cudamat_site_stop (&self->site);
+  gst_cudamat_recipe_clear (&self->recipe);
+  g_clear_error (&self->bad_caps);
+}
+
+static GstStateChangeReturn
+gst_cudamat_converter_change_state (
+    GstElement *element, GstStateChange transition)
+{
+  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (element);
+  gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
+
+  if (starts && !start (self))
+    return GST_STATE_CHANGE_FAILURE;
+
+  GstStateChangeReturn result =
+      GST_ELEMENT_CLASS (gst_cudamat_converter_parent_class)
+          ->change_state (element, transition);
+
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
+      (starts && result == GST_STATE_CHANGE_FAILURE))
+    stop (self);
+  return result;
+}
+
+static void
+set_string (gchar **field, const GValue *value)
+{
+  g_free (*field);
+  *field = g_value_dup_string (value);
+}
+
+static void
+gst_cudamat_converter_set_property (
+    GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (object);
+  GstCudamatConvertSettings *settings = &self->settings;
+
+  GST_OBJECT_LOCK (self);
+  switch (id) {
+    case PROP_INPUT_DTYPE:
+      settings->input_dtype = g_value_get_enum (value);
+      break;
+    case PROP_DTYPE:
+      settings->cast.dtype = g_value_get_enum (value);
+      break;
+    case PROP_SCALE:
+      settings->cast.scale = g_value_get_double (value);
+      break;
+    case PROP_OFFSET:
+      settings->cast.offset = g_value_get_double (value);
+      break;
+    case PROP_IQ:
+      settings->iq = g_value_get_boolean (value);
+      break;
+    case PROP_SLICE:
+      set_string (&settings->slice, value);
+      break;
+    case PROP_SHAPE:
+      set_string (&settings->shape, value);
+      break;
+    case PROP_AXES:
+      set_string (&settings->axes, value);
+      break;
+    case PROP_WINDOW:
+      settings->framing.length = g_value_get_uint (value);
+      break;
+    case PROP_HOP:
+      settings->framing.hop = g_value_get_uint (value);
+      break;
+    case PROP_WINDOWS:
+      settings->framing.count = g_value_get_uint (value);
+      break;
+    case PROP_TAIL:
+      settings->framing.tail = g_value_get_enum (value);
+      break;
+    case PROP_DEVICE:
+      set_string (&self->device, value);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+  }
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+gst_cudamat_converter_get_property (
+    GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (object);
+  const GstCudamatConvertSettings *settings = &self->settings;
+
+  GST_OBJECT_LOCK (self);
+  switch (id) {
+    case PROP_INPUT_DTYPE:
+      g_value_set_enum (value, settings->input_dtype);
+      break;
+    case PROP_DTYPE:
+      g_value_set_enum (value, settings->cast.dtype);
+      break;
+    case PROP_SCALE:
+      g_value_set_double (value, settings->cast.scale);
+      break;
+    case PROP_OFFSET:
+      g_value_set_double (value, settings->cast.offset);
+      break;
+    case PROP_IQ:
+      g_value_set_boolean (value, settings->iq);
+      break;
+    case PROP_SLICE:
+      g_value_set_string (value, settings->slice);
+      break;
+    case PROP_SHAPE:
+      g_value_set_string (value, settings->shape);
+      break;
+    case PROP_AXES:
+      g_value_set_string (value, settings->axes);
+      break;
+    case PROP_WINDOW:
+      g_value_set_uint (value, settings->framing.length);
+      break;
+    case PROP_HOP:
+      g_value_set_uint (value, settings->framing.hop);
+      break;
+    case PROP_WINDOWS:
+      g_value_set_uint (value, settings->framing.count);
+      break;
+    case PROP_TAIL:
+      g_value_set_enum (value, settings->framing.tail);
+      break;
+    case PROP_DEVICE:
+      g_value_set_string (value, self->device);
+      break;
+    case PROP_STATS:
+      g_value_take_boxed (
+          value, gst_cudamat_stats_get (&self->site.stats, FALSE));
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+  }
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+gst_cudamat_converter_finalize (GObject *object)
+{
+  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (object);
+
+  g_free (self->settings.slice);
+  g_free (self->settings.shape);
+  g_free (self->settings.axes);
+  g_free (self->device);
+  gst_cudamat_site_finalize (&self->site);
+  G_OBJECT_CLASS (gst_cudamat_converter_parent_class)->finalize (object);
+}
+
+static void
+gst_cudamat_converter_class_init (GstCudamatConverterClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
+  const GParamFlags ready = GST_CUDAMAT_PARAM_READY;
+  GParamSpec *specs[] = {
+    [PROP_INPUT_DTYPE] = g_param_spec_enum ("input-dtype", "Input type",
+        "The type of the values in raw bytes; auto is uint8",
+        GST_TYPE_CUDAMAT_DTYPE, GST_CUDAMAT_DTYPE_AUTO, ready),
+    [PROP_DTYPE] = g_param_spec_enum ("dtype", "Type",
+        "The type to put out. auto keeps the input's, but makes audio float32, "
+        "and integers that are scaled, offset or paired floating",
+        GST_TYPE_CUDAMAT_DTYPE, GST_CUDAMAT_DTYPE_AUTO, ready),
+    [PROP_SCALE] = g_param_spec_double ("scale", "Scale",
+        "Multiplies each value, before it is rounded to dtype", -G_MAXDOUBLE,
+        G_MAXDOUBLE, DEFAULT_SCALE, ready),
+    [PROP_OFFSET] = g_param_spec_double ("offset", "Offset",
+        "Is added to each value after the scale", -G_MAXDOUBLE, G_MAXDOUBLE, 0,
+        ready),
+    [PROP_IQ] = g_param_spec_boolean ("iq", "I/Q",
+        "Make a complex number of each pair of values along the last axis",
+        FALSE, ready),
+    [PROP_SLICE] = g_param_spec_string ("slice", "Slice",
+        "The part to keep, in NumPy's syntax, as in ::2,10:20 or ...,0", NULL,
+        ready),
+    [PROP_SHAPE] = g_param_spec_string ("shape", "Shape",
+        "A new shape, as in 16x256, of which one axis may be -1. Bytes and "
+        "audio are cut into blocks of it",
+        NULL, ready),
+    [PROP_AXES] = g_param_spec_string ("axes", "Axes",
+        "A new order of the axes, as in 2,0,1; see numpy.transpose", NULL,
+        ready),
+    [PROP_WINDOW] = g_param_spec_uint ("window", "Window",
+        "The rows or audio frames in a window, which becomes one row (0 = no "
+        "windows)",
+        0, G_MAXINT, 0, ready),
+    [PROP_HOP] = g_param_spec_uint ("hop", "Hop",
+        "The rows from the start of a window to that of the next (0 = window)",
+        0, G_MAXINT, 0, ready),
+    [PROP_WINDOWS] = g_param_spec_uint ("windows", "Windows",
+        "The windows in a buffer; the last buffer may have fewer", 1, G_MAXINT,
+        DEFAULT_WINDOWS, ready),
+    [PROP_TAIL] = g_param_spec_enum ("tail", "Tail",
+        "What becomes of the last rows, which no whole window covers",
+        gst_cudamat_tail_get_type (), GST_CUDAMAT_TAIL_DROP, ready),
+    [PROP_DEVICE] = g_param_spec_string ("device", "Device",
+        "Where to compute: cpu, cuda, cuda:N, or auto, which is the device "
+        "that has the data or will read it, and else the CPU",
+        "auto", ready),
+    [PROP_STATS] = g_param_spec_boxed ("stats", "Statistics",
+        "device, buffers, launches, bytes-uploaded and bytes-downloaded; also "
+        "posted as an element message at the end of the stream",
+        GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
+  };
+
+  object_class->set_property = gst_cudamat_converter_set_property;
+  object_class->get_property = gst_cudamat_converter_get_property;
+  object_class->finalize = gst_cudamat_converter_finalize;
+  for (guint id = PROP_0 + 1; id < G_N_ELEMENTS (specs); id++)
+    g_object_class_install_property (object_class, id, specs[id]);
+
+  element_class->change_state = gst_cudamat_converter_change_state;
+  gst_element_class_add_static_pad_template (element_class, &sink_template);
+  gst_element_class_add_static_pad_template (element_class, &src_template);
+  gst_element_class_set_static_metadata (element_class, "Matrix converter",
+      "Filter/Converter/Tensor",
+      "Converts audio, video and bytes to tensors and back, and casts, slices, "
+      "reshapes and windows them",
+      GST_CUDAMAT_AUTHOR);
+  gst_type_mark_as_plugin_api (gst_cudamat_tail_get_type (), 0);
+}
+
+static void
+gst_cudamat_converter_init (GstCudamatConverter *self)
+{
+  self->settings.cast.scale = DEFAULT_SCALE;
+  self->settings.framing.count = DEFAULT_WINDOWS;
+  self->device = g_strdup ("auto");
+
+  self->sinkpad = gst_pad_new_from_static_template (&sink_template, "sink");
+  gst_pad_set_chain_function (self->sinkpad, sink_chain);
+  gst_pad_set_chain_list_function (self->sinkpad, sink_chain_list);
+  gst_pad_set_event_function (self->sinkpad, sink_event);
+  gst_pad_set_query_function (self->sinkpad, sink_query);
+  GST_PAD_SET_ACCEPT_TEMPLATE (self->sinkpad);
+  GST_PAD_SET_ACCEPT_INTERSECT (self->sinkpad);
+  gst_element_add_pad (GST_ELEMENT (self), self->sinkpad);
+
+  self->srcpad = gst_pad_new_from_static_template (&src_template, "src");
+  gst_pad_set_event_function (self->srcpad, src_event);
+  gst_pad_set_query_function (self->srcpad, src_query);
+  gst_element_add_pad (GST_ELEMENT (self), self->srcpad);
+
+  gst_cudamat_site_init (&self->site, self->srcpad);
+  gst_cudamat_sender_init (&self->sender, self->srcpad, &self->site);
+}
