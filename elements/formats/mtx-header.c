@@ -84,14 +84,16 @@ gst_cudamat_mtx_is_banner (GstCudamatSpan line)
 static gboolean
 parse_banner (GstCudamatSpan line, GstCudamatMtxHeader *header, GError **error)
 {
-  GstCudamatSpan word;
-
   *header =
       (GstCudamatMtxHeader){ .coordinate = -1, .dtype = GST_CUDAMAT_FLOAT64 };
   take_banner (&line);
 
-  while (word = gst_cudamat_span_take_word (&line),
-      word.start < word.end && !gst_cudamat_mtx_is_comment (*word.start)) {
+  /* What follows the four words is a remark. */
+  for (gint i = 0; i < 4; i++) {
+    GstCudamatSpan word = gst_cudamat_span_take_word (&line);
+
+    if (word.start == word.end || gst_cudamat_mtx_is_comment (*word.start))
+      break;
     if (!apply_word (header, word)) {
       return GST_CUDAMAT_FAIL (error, FORMAT,
           "%s is not a word of a Matrix Market banner",

@@ -103,6 +103,12 @@ find_name (const GstCudamatCells *names, const gchar *name, gint64 *column,
     }
     *column = (gint64) i;
   }
+
+  /* Letter case counts only where it tells columns apart. */
+  for (gsize i = 0; *column < 0 && i < names->count; i++) {
+    if (gst_cudamat_span_is (names->at[i], name))
+      *column = (gint64) i;
+  }
   if (*column >= 0)
     return TRUE;
 

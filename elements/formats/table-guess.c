@@ -155,6 +155,26 @@ has_data (const GstCudamatCells *cells)
   return FALSE;
 }
 
+/* Under a header, "12x" or "about 1.5" is a spoilt number, not a unit. */
+static gboolean
+has_spoilt_number (const GstCudamatCells *cells)
+{
+  for (const GstCudamatSpan *cell = cells->at; cell < cells->at + cells->count;
+       cell++) {
+    gsize length = gst_cudamat_span_length (*cell);
+
+    if (length > 0 && !gst_cudamat_span_has (*cell, '/') &&
+        g_unichar_isdigit (g_utf8_get_char_validated (cell->start, length)))
+      return TRUE;
+    for (const gchar *c = cell->start; cell->end - c > 2; c++) {
+      if (g_ascii_isdigit (c[0]) && (c[1] == '.' || c[1] == ',') &&
+          g_ascii_isdigit (c[2]))
+        return TRUE;
+    }
+  }
+  return FALSE;
+}
+
 static gsize
 count_nonempty (const GstCudamatCells *cells)
 {
@@ -397,7 +417,11 @@ static gboolean
 note_text (Guess *self, GError **error)
 {
   gsize width = self->cells.count;
-  gboolean mixed = has_data (&self->cells);
+  gboolean under_header = self->header &&
+      self->header == previous_line (self) &&
+      count_nonempty (&self->layout->names) == width;
+  gboolean mixed = has_data (&self->cells) ||
+      (under_header && has_spoilt_number (&self->cells));
 
   if (++self->text_lines == 2)
     self->second = g_error_copy (self->objection);
@@ -413,10 +437,7 @@ note_text (Guess *self, GError **error)
   }
 
   /* A live source is not kept waiting when this is plainly its first row. */
-  gboolean plain = self->header && self->header == previous_line (self) &&
-      count_nonempty (&self->layout->names) == width && width > 2;
-
-  if (++self->run == MIXED_LINES || (plain && self->live))
+  if (++self->run == MIXED_LINES || (self->live && under_header && width > 2))
     return fail_with (&self->suspect, error);
   return keep_line (self, FALSE, TRUE, error);
 }
@@ -449,7 +470,9 @@ accept_row (Guess *self, GError **error)
   }
 
   if (previous && previous != self->header && self->suspect &&
-      lines_up (self, previous, &self->other) && has_data (&self->other))
+      lines_up (self, previous, &self->other) &&
+      (has_data (&self->other) ||
+          (self->header && has_spoilt_number (&self->other))))
     return fail_with (&self->suspect, error);
   /* Text in a row is for the reader of rows to report. */
   if (self->objection && self->objection->code == GST_CUDAMAT_ERROR_SETTINGS)

@@ -16,6 +16,7 @@ typedef struct
   GstCudamatTableLayout layout;
   /* The decimal mark; 0 until a cell has shown one. */
   gchar mark;
+  gboolean grouped; /* a cell has shown both marks, as "1.234,5" does */
 
   /* Cells are parsed as this: a 64-bit integer, float64 or complex128. */
   GstCudamatDType parsed;
@@ -164,7 +165,7 @@ find_mark (Table *self)
 static gboolean
 is_doubtful (const Table *self, GstCudamatSpan cell)
 {
-  if (self->layout.decimal ||
+  if (self->layout.decimal || self->grouped ||
       (self->mark == '.' && self->layout.delimiter == ','))
     return FALSE;
   return gst_cudamat_cell_is_ambiguous (cell) &&
@@ -354,6 +355,11 @@ parse_row (Table *self, GstCudamatSpan line, GError **error)
 
   if (!self->mark)
     find_mark (self);
+  for (guint i = 0; self->mark && !self->grouped && i < layout->selected->len;
+       i++) {
+    self->grouped = gst_cudamat_span_has (selected_cell (self, i), '.') &&
+        gst_cudamat_span_has (selected_cell (self, i), ',');
+  }
   return parse_cells (self, error);
 }
 
