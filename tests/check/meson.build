@@ -2,6 +2,7 @@ check_sources = files(
   'api.c',
   'apidevice.c',
   'fortran.c',
+  '../chunks.c',
   'info.c',
   'kernel_binary.c',
   'kernel_cast.c',
@@ -13,12 +14,15 @@ check_sources = files(
   'kernel_spmv.c',
   'main.c',
   'matrixconvert.c',
+  'matrixparse.c',
   'matrixqueue.c',
   'matrixscope.c',
   'matrixsink.c',
   'matrixtestsrc.c',
+  'readers.c',
   'reference.c',
   'rig.c',
+  'tables.c',
 )
 
 executable('check', check_sources,
