@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* A target is one file, targets/NAME.c, that defines fuzz(). Its starting
+ * inputs are the lines after "Seed: " in its comments, and what seeds.py makes
+ * for it. A line "Needs: FILE..." names more sources to link. */
+
+#pragma once
+
+#include "elements/formats/reader.h"
+
+/* @data is followed by a NUL that @size does not count. */
+void fuzz (const gchar *data, gsize size);
+
+/* Reads @data as @format, whole and in chunks, and aborts unless both give the
+ * same. Its last byte chooses the options. */
+void fuzz_reader (GstCudamatReadFormat format, const gchar *data, gsize size);

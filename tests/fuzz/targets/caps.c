@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The fields of caps. What is accepted must come back the same from our own.
+ *
+ * Needs: elements/tensor/info.c
+ * Seed: format=static,dimensions=(string)3:2:1:1,types=float32,framerate=30/1
+ * Seed: dimensions=(string)4294967296:0,types=complex128,rank=3,rate=2.5
+ * Seed: dimensions=4.2.2,types=int8.int8.int8,sparse=csr,num-columns=3,rate=1/3
+ */
+
+#include <sanitizer/lsan_interface.h>
+
+#include "elements/tensor/info.h"
+#include "tests/fuzz/fuzz.h"
+
+void
+fuzz (const gchar *data, gsize size)
+{
+  g_autoptr (GError) error = NULL;
+  g_autofree gchar *text = g_strconcat ("other/tensors,", data, NULL);
+  GstCudamatInfo info, again;
+
+  if (!gst_is_initialized ()) {
+    g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE);
+    gst_init (NULL, NULL);
+  }
+
+  /* GStreamer's own parser warns and leaks on some strings. */
+  __lsan_disable ();
+  g_log_set_always_fatal (0);
+  g_autoptr (GstCaps) caps = gst_caps_from_string (text);
+  g_log_set_always_fatal (G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+  __lsan_enable ();
+
+  if (!caps)
+    return;
+  if (!gst_cudamat_info_from_caps (&info, caps, &error)) {
+    g_assert (error);
+    return;
+  }
+
+  g_autoptr (GstCaps) written = gst_cudamat_info_to_caps (&info);
+
+  g_assert (gst_cudamat_info_from_caps (&again, written, NULL));
+  g_assert (gst_cudamat_info_equal (&info, &again));
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* fmmv. */
+
+#include "tests/fuzz/fuzz.h"
+
+void
+fuzz (const gchar *data, gsize size)
+{
+  fuzz_reader (GST_CUDAMAT_READ_FMMV, data, size);
+}
