@@ -248,18 +248,19 @@ GstCudamatReader *
 gst_cudamat_reader_open (GstCudamatInput *input,
     const GstCudamatReadOptions *options, GError **error)
 {
-  g_autoptr (GstCudamatReader) reader = g_new0 (GstCudamatReader, 1);
+  GstCudamatReader *reader = g_new0 (GstCudamatReader, 1);
 
   reader->input = input;
   reader->options = *options;
   if (options->max_bytes == 0)
     reader->options.max_bytes = gst_cudamat_limit_default ();
 
-  if (!open_rows (reader, error)) {
-    name_the_file (reader, error);
-    return NULL;
-  }
-  return g_steal_pointer (&reader);
+  if (open_rows (reader, error))
+    return reader;
+
+  name_the_file (reader, error);
+  gst_cudamat_reader_free (reader);
+  return NULL;
 }
 
 void

@@ -89,18 +89,19 @@ get_counts (JsonNode *node, gint64 *counts, guint max)
 {
   JsonArray *list =
       node && JSON_NODE_HOLDS_ARRAY (node) ? json_node_get_array (node) : NULL;
+  guint length = list ? json_array_get_length (list) : 0;
 
-  if (!list || json_array_get_length (list) > max)
+  if (!list || length > max)
     return -1;
 
-  for (guint i = 0; i < json_array_get_length (list); i++) {
+  for (guint i = 0; i < length; i++) {
     JsonNode *item = json_array_get_element (list, i);
 
     if (json_node_get_value_type (item) != G_TYPE_INT64 ||
         (counts[i] = json_node_get_int (item)) < 0)
       return -1;
   }
-  return (gint) json_array_get_length (list);
+  return (gint) length;
 }
 
 static gboolean

@@ -258,12 +258,14 @@ gst_cudamat_unwrap (GstCudamatInput **input, GError **error)
 GstCudamatZip *
 gst_cudamat_zip_open (GstCudamatInput *input, GError **error)
 {
-  g_autoptr (GstCudamatZip) zip = archive_new (input, "zip");
+  GstCudamatZip *zip = archive_new (input, "zip");
 
   zip->tail = g_byte_array_new ();
-  if (!archive_start (zip, archive_read_support_format_zip_streamable, error))
-    return NULL;
-  return g_steal_pointer (&zip);
+  if (archive_start (zip, archive_read_support_format_zip_streamable, error))
+    return zip;
+
+  gst_cudamat_zip_free (zip);
+  return NULL;
 }
 
 /* libarchive stops at the directory, so a cut in there is for us to find. */
