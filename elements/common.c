@@ -2,6 +2,9 @@
 
 #include "elements/common.h"
 
+#include <errno.h>
+
+#define FAILED "cudamatrix-failed"
 #define DEVICE_FAILED "cudamatrix-device-failed"
 
 #define ENUM_ROW(ID, name, ...) { GST_CUDAMAT_##ID, #name, #name },
@@ -66,6 +69,36 @@ gst_cudamat_reset_errors (gpointer element)
   g_autoptr (GstObject) pipeline = get_pipeline (element);
 
   g_object_set_data (G_OBJECT (pipeline), DEVICE_FAILED, NULL);
+  g_object_set_data (G_OBJECT (pipeline), FAILED, NULL);
+}
+
+gboolean
+gst_cudamat_has_failed (gpointer element)
+{
+  g_autoptr (GstObject) pipeline = get_pipeline (element);
+
+  return g_object_get_data (G_OBJECT (pipeline), FAILED) != NULL;
+}
+
+/* gst-launch-1.0 quits its main loop at an error, and so waits for ever if the
+ * error comes before the loop runs. An EOS on its bus ends the wait, and the
+ * exit status is still the error's. */
+static void
+wake_gst_launch (gpointer element)
+{
+  g_autoptr (GstObject) top = get_pipeline (element);
+
+  if (!g_str_has_prefix (program_invocation_short_name, "gst-launch"))
+    return;
+
+  GST_OBJECT_LOCK (top);
+  gboolean starting = GST_STATE_TARGET (top) == GST_STATE_PAUSED;
+  GST_OBJECT_UNLOCK (top);
+
+  g_autoptr (GstBus) bus = gst_element_get_bus (GST_ELEMENT (top));
+
+  if (starting && bus)
+    gst_bus_post (bus, gst_message_new_eos (top));
 }
 
 void
@@ -103,6 +136,7 @@ gst_cudamat_error_translate (GError *error)
 GstFlowReturn
 gst_cudamat_post_error (gpointer element, const GError *error)
 {
+  gst_cudamat_first_in_pipeline (element, FAILED);
   if (!g_error_matches (error, GST_CUDAMAT_ERROR, GST_CUDAMAT_ERROR_DEVICE) ||
       gst_cudamat_first_in_pipeline (element, DEVICE_FAILED)) {
     g_autoptr (GError) posted = g_error_copy (error);
@@ -111,6 +145,7 @@ gst_cudamat_post_error (gpointer element, const GError *error)
     gst_element_message_full (element, GST_MESSAGE_ERROR, posted->domain,
         posted->code, g_strdup (posted->message), NULL, __FILE__, GST_FUNCTION,
         __LINE__);
+    wake_gst_launch (element);
   }
   return GST_FLOW_ERROR;
 }

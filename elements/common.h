@@ -46,7 +46,11 @@ void gst_cudamat_error_translate (GError *error);
  * so that is posted once a pipeline. */
 GstFlowReturn gst_cudamat_post_error (gpointer element, const GError *error);
 
-/* Lets a device's failure be posted again, when @element starts anew. */
+/* Whether that has been called in @element's pipeline. An application may stop
+ * the pipeline before the message has reached anyone else. */
+gboolean gst_cudamat_has_failed (gpointer element);
+
+/* Forgets the pipeline's errors, when @element starts anew. */
 void gst_cudamat_reset_errors (gpointer element);
 
 /* TRUE for the first element in a pipeline to ask about @topic. */

@@ -231,6 +231,7 @@ begin_run (GstCudamatSink *self)
   self->interruption = GST_FLOW_OK;
   self->stopping = self->flushed = FALSE;
   self->hears_bus = self->played = self->failed = self->reported = FALSE;
+  gst_cudamat_reset_errors (self);
 
   self->writer = make_writer (self, &error);
   if (!self->writer) {
@@ -294,7 +295,7 @@ end_run (GstCudamatSink *self)
   g_mutex_unlock (&self->lock);
   g_clear_pointer (&self->syncer, g_thread_join);
 
-  if (!g_atomic_int_get (&self->played))
+  if (!g_atomic_int_get (&self->played) || gst_cudamat_has_failed (self))
     g_atomic_int_set (&self->failed, TRUE);
   /* A seek that nothing followed leaves the file from before it. */
   if (!self->flushed || !gst_cudamat_writer_is_empty (self->writer))

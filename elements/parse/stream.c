@@ -7,8 +7,6 @@
 #include "elements/parse/parse.h"
 #include "elements/tensor/buffer.h"
 
-#define EARLY_ERROR_DELAY (100 * G_TIME_SPAN_MILLISECOND)
-
 GstCudamatParseRange
 gst_cudamat_parse_whole_range (void)
 {
@@ -131,20 +129,6 @@ push_pending_events (GstCudamatParse *self)
     gst_pad_push_event (self->srcpad, g_queue_pop_head (&events));
 }
 
-/* gst-launch-1.0 waits for ever after an error that comes before its main loop
- * runs, and a small file is read sooner than that. */
-static GstFlowReturn
-fail (GstCudamatParse *self, const GError *error)
-{
-  GST_OBJECT_LOCK (self);
-  gboolean playing = GST_STATE (self) == GST_STATE_PLAYING;
-  GST_OBJECT_UNLOCK (self);
-
-  if (!playing)
-    g_usleep (EARLY_ERROR_DELAY);
-  return gst_cudamat_post_error (self, error);
-}
-
 static GstFlowReturn
 negotiate (GstCudamatParse *self, const GstCudamatInfo *info)
 {
@@ -160,8 +144,9 @@ negotiate (GstCudamatParse *self, const GstCudamatInfo *info)
 
   if (!caps) {
     gst_pad_mark_reconfigure (self->srcpad);
-    return GST_PAD_IS_FLUSHING (self->srcpad) ? GST_FLOW_FLUSHING
-                                              : fail (self, error);
+    return GST_PAD_IS_FLUSHING (self->srcpad)
+        ? GST_FLOW_FLUSHING
+        : gst_cudamat_post_error (self, error);
   }
 
   /* A peer that refuses the caps says so when the buffer follows. */
@@ -243,7 +228,7 @@ play_block (GstCudamatParse *self)
 
   GstFlowReturn flow = gst_cudamat_feed_get_flow (&self->feed);
 
-  return flow != GST_FLOW_OK ? flow : fail (self, error);
+  return flow != GST_FLOW_OK ? flow : gst_cudamat_post_error (self, error);
 }
 
 static void
