@@ -2,8 +2,8 @@
 
 #include "elements/tensor/meta.h"
 
-/* The name of the meta's parameters, and of a custom query. Unlike the meta,
- * the query passes a tee if any one branch answers it. */
+/* The name of a custom query. Unlike the meta, it passes a tee if any one
+ * branch answers it. */
 #define READER "cudamatrix-reader"
 
 GType
@@ -19,21 +19,6 @@ gst_cudamat_meta_api_get_type (void)
   return type;
 }
 
-static GstStructure *
-reader_new (const gchar *device)
-{
-  return gst_structure_new (READER, "device", G_TYPE_STRING, device, NULL);
-}
-
-static gboolean
-reader_matches (const GstStructure *reader, const gchar *device)
-{
-  const gchar *other =
-      reader ? gst_structure_get_string (reader, "device") : NULL;
-
-  return !other || !device || g_str_equal (other, device);
-}
-
 gboolean
 gst_cudamat_meta_is_question (GstQuery *query)
 {
@@ -47,15 +32,32 @@ gboolean
 gst_cudamat_meta_answer (GstQuery *query, const gchar *device)
 {
   if (GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION) {
-    g_autoptr (GstStructure) params = reader_new (device);
-
+    /* Without parameters, or tee would drop it. */
     gst_query_add_allocation_meta (
-        query, gst_cudamat_meta_api_get_type (), params);
+        query, gst_cudamat_meta_api_get_type (), NULL);
     return TRUE;
   }
+  if (!gst_cudamat_meta_is_question (query))
+    return FALSE;
 
-  return gst_cudamat_meta_is_question (query) &&
-      reader_matches (gst_query_get_structure (query), device);
+  const GstStructure *s = gst_query_get_structure (query);
+  const gchar *asker = gst_structure_get_string (s, "device");
+  gboolean elsewhere = FALSE;
+
+  gst_structure_get_boolean (s, "elsewhere", &elsewhere);
+  return elsewhere == (device && g_strcmp0 (asker, device) != 0);
+}
+
+/* Whether anything downstream reads on @device or, with @elsewhere, on another.
+ */
+static gboolean
+has_reader (GstPad *srcpad, const gchar *device, gboolean elsewhere)
+{
+  g_autoptr (GstQuery) query = gst_query_new_custom (GST_QUERY_CUSTOM,
+      gst_structure_new (READER, "device", G_TYPE_STRING, device, "elsewhere",
+          G_TYPE_BOOLEAN, elsewhere, NULL));
+
+  return gst_pad_peer_query (srcpad, query);
 }
 
 GstCudamatReaders
@@ -63,21 +65,12 @@ gst_cudamat_meta_ask (
     GstPad *srcpad, GstCaps *caps, const gchar *device, gboolean *lists)
 {
   g_autoptr (GstQuery) allocation = gst_query_new_allocation (caps, FALSE);
-  const GstStructure *params;
-  guint index;
 
   *lists = gst_pad_peer_query (srcpad, allocation) &&
       gst_query_find_allocation_meta (
-          allocation, gst_cudamat_meta_api_get_type (), &index);
-  if (*lists) {
-    gst_query_parse_nth_allocation_meta (allocation, index, &params);
-    if (reader_matches (params, device))
-      return GST_CUDAMAT_READERS_DEVICE;
-  }
-
-  g_autoptr (GstQuery) any =
-      gst_query_new_custom (GST_QUERY_CUSTOM, reader_new (device));
-
-  return gst_pad_peer_query (srcpad, any) ? GST_CUDAMAT_READERS_BOTH
-                                          : GST_CUDAMAT_READERS_HOST;
+          allocation, gst_cudamat_meta_api_get_type (), NULL);
+  if (*lists && !has_reader (srcpad, device, TRUE))
+    return GST_CUDAMAT_READERS_DEVICE;
+  return has_reader (srcpad, device, FALSE) ? GST_CUDAMAT_READERS_BOTH
+                                            : GST_CUDAMAT_READERS_HOST;
 }
