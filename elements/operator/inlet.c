@@ -3,9 +3,12 @@
 #include "elements/operator/inlet.h"
 
 #include "elements/tensor/buffer.h"
+#include "elements/tensor/outlet.h"
 #include "kernels/error.h"
 
-#define FULL_ITEMS 64
+/* More than a matrixqueue's batch, which one branch of a tee may bring a buffer
+ * at a time before the other has been given it. */
+#define FULL_ITEMS 512
 #define FULL_BYTES ((guint64) 64 << 20)
 /* A few buffers are never too many, whatever their size. */
 #define OVERRUN_MIN_ITEMS 4
@@ -15,8 +18,10 @@
 void
 gst_cudamat_inlet_push (GstCudamatInlet *self, gpointer object)
 {
-  if (GST_IS_BUFFER (object))
+  if (GST_IS_BUFFER (object)) {
     self->queued_bytes += gst_buffer_get_size (object);
+    self->heard = TRUE;
+  }
   if (GST_IS_BUFFER (object) || gst_cudamat_is_event (object, GST_EVENT_GAP))
     self->received++;
   g_queue_push_tail (&self->queue, object);
@@ -84,9 +89,7 @@ gst_cudamat_inlet_flush (GstCudamatInlet *self)
   for (guint left = self->queue.length; left > 0; left--) {
     gpointer object = gst_cudamat_inlet_pop (self);
 
-    if (GST_IS_EVENT (object) && GST_EVENT_IS_STICKY (object) &&
-        GST_EVENT_TYPE (object) != GST_EVENT_SEGMENT &&
-        GST_EVENT_TYPE (object) != GST_EVENT_EOS)
+    if (GST_IS_EVENT (object) && gst_cudamat_event_outlives_flush (object))
       g_queue_push_tail (&self->queue, object);
     else
       gst_mini_object_unref (object);

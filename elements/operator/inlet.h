@@ -21,6 +21,8 @@ typedef struct
   GError *bad_caps;
   /* Buffers and gaps since the last flush. */
   guint64 received;
+  /* A buffer has come, before that or since. */
+  gboolean heard;
   GThread *feeder;
   gboolean flushing;
   gboolean eos;
@@ -28,6 +30,10 @@ typedef struct
   gboolean stale;
   /* The stream is waiting for it. */
   gboolean awaited;
+  /* Its thread has gone on to run the queue, and may be waiting downstream. */
+  gboolean running;
+  /* Requested while the stream may flow, and so linked some time after. */
+  gboolean newcomer;
 } GstCudamatInlet;
 
 /* Takes a buffer or a serialized event. */

@@ -63,6 +63,12 @@ try_prepare (GstCudamatOperatorPrivate *self, const GstCudamatScalars *scalars,
   if (!gst_cudamat_plan_update (self, scalars, error))
     return FALSE;
 
+  /* Before any operand is converted, which cannot be undone. */
+  if (self->fixed_dtype == GST_CUDAMAT_DTYPE_AUTO) {
+    self->fixed_dtype = self->plan.dtype;
+    self->may_stretch = self->plan.stretched;
+  }
+
   FOR_EACH_OPERAND (self, operand) {
     GstCudamatValue *value = operand->current;
     GstCudamatWork work;
@@ -100,10 +106,6 @@ prepare (GstCudamatOperatorPrivate *self, const GstCudamatScalars *scalars,
   }
 
   gst_cudamat_operands_accept (self);
-  if (self->fixed_dtype == GST_CUDAMAT_DTYPE_AUTO) {
-    self->fixed_dtype = self->plan.dtype;
-    self->may_stretch = self->plan.stretched;
-  }
   return gst_cudamat_plan_check_scalars (scalars, self->plan.dtype, error);
 }
 

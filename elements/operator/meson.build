@@ -8,6 +8,7 @@ core_sources += files(
   'pads.c',
   'pairing.c',
   'plan.c',
+  'run.c',
   'stats.c',
   'value.c',
 )

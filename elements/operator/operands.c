@@ -71,7 +71,7 @@ gst_cudamat_operands_set_source (GstCudamatOperatorPrivate *self,
     offer (operand, g_steal_pointer (&value));
   g_mutex_unlock (&self->lock);
 
-  gst_cudamat_pairing_run_later (self);
+  gst_cudamat_run_later (self);
 }
 
 gboolean
@@ -96,7 +96,7 @@ gst_cudamat_operator_set_operand (GstCudamatOperator *element,
       offer (operand, value_from_buffer (operand));
     g_mutex_unlock (&self->lock);
 
-    gst_cudamat_pairing_run_later (self);
+    gst_cudamat_run_later (self);
     return TRUE;
   }
   return GST_CUDAMAT_FAIL (error, SETTINGS, "%s has no operand \"%s\"",
@@ -139,8 +139,8 @@ gst_cudamat_operands_unload (GstCudamatOperatorPrivate *self)
   FOR_EACH_OPERAND (self, operand) {
     offer (operand, NULL);
     g_clear_pointer (&operand->current, gst_cudamat_value_unref);
-    g_clear_pointer (&operand->previous, gst_cudamat_value_unref);
   }
+  gst_cudamat_operands_accept (self);
 }
 
 /* Goes back from the set values that have not yet been used to the ones that
@@ -154,22 +154,25 @@ gst_cudamat_operands_revert (GstCudamatOperatorPrivate *self)
   FOR_EACH_OPERAND (self, operand) {
     GstCudamatValue *old = operand->previous, *refused = operand->current;
 
-    if (!old || !refused || refused->origin != GST_CUDAMAT_ORIGIN_SET)
+    if (!operand->on_trial ||
+        (refused && refused->origin != GST_CUDAMAT_ORIGIN_SET))
       continue;
 
     if (operand->next == refused) {
-      gboolean was_set = old->origin == GST_CUDAMAT_ORIGIN_SET;
+      gboolean was_set = old && old->origin == GST_CUDAMAT_ORIGIN_SET;
 
       g_free (operand->source);
-      operand->source = g_strdup (old->source);
-      gst_buffer_replace (&operand->buffer, old->given);
-      operand->buffer_info = old->info;
+      operand->source = was_set ? g_strdup (old->source) : NULL;
+      gst_buffer_replace (&operand->buffer, was_set ? old->given : NULL);
+      if (was_set)
+        operand->buffer_info = old->info;
       offer (operand, was_set ? gst_cudamat_value_ref (old) : NULL);
-      if (!was_set)
+      if (old && !was_set)
         operand->next = gst_cudamat_value_ref (old);
     }
     operand->current = g_steal_pointer (&operand->previous);
-    gst_cudamat_value_unref (refused);
+    operand->on_trial = FALSE;
+    g_clear_pointer (&refused, gst_cudamat_value_unref);
     any = TRUE;
   }
   g_atomic_int_set (&self->replan, TRUE);
@@ -179,6 +182,8 @@ gst_cudamat_operands_revert (GstCudamatOperatorPrivate *self)
 void
 gst_cudamat_operands_accept (GstCudamatOperatorPrivate *self)
 {
-  FOR_EACH_OPERAND (self, operand)
+  FOR_EACH_OPERAND (self, operand) {
     g_clear_pointer (&operand->previous, gst_cudamat_value_unref);
+    operand->on_trial = FALSE;
+  }
 }

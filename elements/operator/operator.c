@@ -209,6 +209,7 @@ gst_cudamat_operator_request_new_pad (GstElement *element,
         g_str_equal (pad_name + strlen ("sink_"), operand->spec->name)) {
       pad = gst_pad_new_from_template (templ, pad_name);
       gst_cudamat_inlet_reset (&operand->inlet);
+      operand->inlet.newcomer = self->engine != NULL;
       gst_cudamat_pads_setup_sink (pad, &operand->inlet);
     }
   }
@@ -238,18 +239,7 @@ gst_cudamat_operator_release_pad (GstElement *element, GstPad *pad)
   g_mutex_unlock (&self->lock);
 
   gst_element_remove_pad (element, pad);
-  gst_cudamat_pairing_run_later (self);
-}
-
-static void
-set_flushing (GstCudamatOperatorPrivate *self, gboolean flushing)
-{
-  g_mutex_lock (&self->lock);
-  self->stream.flushing = flushing;
-  FOR_EACH_OPERAND (self, operand)
-    operand->inlet.flushing = flushing;
-  gst_cudamat_operator_wake (self);
-  g_mutex_unlock (&self->lock);
+  gst_cudamat_run_later (self);
 }
 
 static void
@@ -299,8 +289,8 @@ start (GstCudamatOperatorPrivate *self, GError **error)
 
   g_mutex_lock (&self->lock);
   self->engine = engine;
+  self->stopping = FALSE;
   g_mutex_unlock (&self->lock);
-  set_flushing (self, FALSE);
 
   return gst_cudamat_operands_load (self, error) &&
       (!self->klass->start ||
@@ -319,8 +309,12 @@ gst_cudamat_operator_change_state (
     stop (self);
     return GST_STATE_CHANGE_FAILURE;
   }
-  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
-    set_flushing (self, TRUE);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
+    g_mutex_lock (&self->lock);
+    self->stopping = TRUE;
+    gst_cudamat_operator_wake (self);
+    g_mutex_unlock (&self->lock);
+  }
 
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS (gst_cudamat_operator_parent_class)
@@ -401,8 +395,7 @@ gst_cudamat_operator_class_init (GstCudamatOperatorClass *klass)
   g_object_class_install_property (object_class, PROP_STATS,
       g_param_spec_boxed ("stats", "Statistics",
           "device, buffers, launches, bytes-uploaded and bytes-downloaded; "
-          "also "
-          "posted as an element message at the end of the stream",
+          "also posted as an element message at the end of the stream",
           GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
 
   gst_element_class_add_static_pad_template (element_class, &sink_template);

@@ -8,7 +8,8 @@ static gboolean
 is_flushing (const GstCudamatOperatorPrivate *self,
     const GstCudamatInlet *inlet, const GstPad *pad)
 {
-  return !self->engine || inlet->pad != pad || inlet->flushing;
+  return !self->engine || self->stopping || inlet->pad != pad ||
+      inlet->flushing;
 }
 
 /* Waits until @inlet has room, unless this thread also feeds a pad that the
@@ -36,6 +37,23 @@ wait_for_room (
   return GST_FLOW_FLUSHING;
 }
 
+/* Called with the queue lock, which it releases; returns whether the caller is
+ * to run the queue. The thread of a latest value has no need to keep in step,
+ * so it leaves that to another, unless it is the stream's thread too. */
+static gboolean
+unlock_to_run (
+    GstCudamatOperatorPrivate *self, GstCudamatInlet *inlet, gboolean run)
+{
+  gboolean later = run && self->pairing == GST_CUDAMAT_PAIRING_LATEST &&
+      inlet->feeder != self->stream.feeder;
+
+  inlet->running = run && !later;
+  g_mutex_unlock (&self->lock);
+  if (later)
+    gst_cudamat_run_later (self);
+  return run && !later;
+}
+
 /* Takes a buffer, a list or a gap. */
 static GstFlowReturn
 receive (GstPad *pad, GstObject *parent, GstMiniObject *object)
@@ -56,8 +74,7 @@ receive (GstPad *pad, GstObject *parent, GstMiniObject *object)
   if (flow == GST_FLOW_OK && gst_cudamat_inlet_is_overrun (inlet)) {
     GST_CUDAMAT_FAIL (&error, LIMIT,
         "%u buffers have piled up on pad %s, whose thread also feeds a pad "
-        "that "
-        "gets none; the branches of a tee must give a buffer each",
+        "that gets none; the branches of a tee must give a buffer each",
         inlet->queue.length, GST_PAD_NAME (pad));
   } else if (flow == GST_FLOW_OK && GST_IS_BUFFER_LIST (object)) {
     GstBufferList *list = GST_BUFFER_LIST (object);
@@ -72,15 +89,16 @@ receive (GstPad *pad, GstObject *parent, GstMiniObject *object)
   if (!error && !is_stream)
     gst_cudamat_pairing_take_latest (self, &error);
 
-  gboolean run = is_stream || inlet->awaited || self->unequal;
+  gboolean run = unlock_to_run (self, inlet,
+      flow == GST_FLOW_OK && !error &&
+          (is_stream || inlet->awaited || self->unequal));
 
-  g_mutex_unlock (&self->lock);
   gst_clear_mini_object (&object);
 
   if (error)
-    return gst_cudamat_pairing_fail (self, error);
-  if (flow == GST_FLOW_OK && run) {
-    flow = gst_cudamat_pairing_run (self);
+    return gst_cudamat_run_fail (self, error);
+  if (run) {
+    flow = gst_cudamat_run_queue (self, inlet);
     /* The stream's flush or end is not this pad's. */
     if (!is_stream && (flow == GST_FLOW_FLUSHING || flow == GST_FLOW_EOS))
       flow = GST_FLOW_OK;
@@ -100,20 +118,22 @@ sink_chain_list (GstPad *pad, GstObject *parent, GstBufferList *list)
   return receive (pad, parent, GST_MINI_OBJECT (list));
 }
 
-static void
+/* Returns whether the pad's thread is running the queue. */
+static gboolean
 flush_inlet (GstCudamatOperatorPrivate *self, GstPad *pad, gboolean start)
 {
   GstCudamatInlet *inlet = gst_pad_get_element_private (pad);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
-  g_mutex_lock (&self->lock);
-  if (inlet->pad == pad) {
-    inlet->flushing = start;
-    gst_cudamat_inlet_flush (inlet);
-    if (inlet == &self->stream)
-      gst_cudamat_pairing_reset (self);
-    gst_cudamat_operator_wake (self);
-  }
-  g_mutex_unlock (&self->lock);
+  if (inlet->pad != pad)
+    return FALSE;
+
+  inlet->flushing = start;
+  gst_cudamat_inlet_flush (inlet);
+  if (inlet == &self->stream)
+    gst_cudamat_pairing_reset (self);
+  gst_cudamat_operator_wake (self);
+  return inlet->running;
 }
 
 static gboolean
@@ -122,7 +142,8 @@ sink_flush (GstCudamatOperatorPrivate *self, GstPad *pad, GstEvent *event)
   gboolean start = GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_START;
 
   if (pad != self->stream.pad) {
-    flush_inlet (self, pad, start);
+    if (flush_inlet (self, pad, start) && start)
+      gst_cudamat_run_interrupt (self);
     gst_event_unref (event);
     return TRUE;
   }
@@ -173,15 +194,13 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
     gst_cudamat_operator_wake (self);
   }
 
-  gboolean run = is_stream ||
-      (type == GST_EVENT_EOS &&
-          (inlet->awaited || self->pairing != GST_CUDAMAT_PAIRING_LATEST));
+  gboolean ends_operand = type == GST_EVENT_EOS &&
+      (inlet->awaited || self->pairing != GST_CUDAMAT_PAIRING_LATEST);
+  gboolean run = unlock_to_run (self, inlet, ok && (is_stream || ends_operand));
 
-  g_mutex_unlock (&self->lock);
   gst_clear_event (&event);
-
-  if (ok && run)
-    gst_cudamat_pairing_run_for_event (self);
+  if (run)
+    gst_cudamat_run_for_event (self, inlet);
   return ok;
 }
 
@@ -294,7 +313,7 @@ src_seek (GstCudamatOperatorPrivate *self, GstEvent *event)
   }
 
   if (!ok)
-    gst_cudamat_pairing_run_later (self);
+    gst_cudamat_run_later (self);
   gst_event_unref (event);
   return ok;
 }

@@ -1,29 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Pairs what is queued on the stream's pad with the operands, and runs it.
- *
- * There is no thread of our own. The stream's thread runs the queue after all
- * that it adds, and an operand's thread does if the stream was waiting for it.
- */
+/* Pairs what is queued on the stream's pad with the operands. */
 
 #include "elements/operator/private.h"
 
-#define WARN_AFTER (5 * G_TIME_SPAN_SECOND)
 /* Of two unequal inputs the longer may be endless, so it is counted only for
  * this long. */
 #define COUNT_FOR G_TIME_SPAN_SECOND
-#define WATCHDOG_INTERVAL (250 * GST_MSECOND)
-
-typedef enum
-{
-  STEP_IDLE,   /* there is nothing to do until more arrives */
-  STEP_AGAIN,  /* something was dropped */
-  STEP_EVENT,  /* pass on the event */
-  STEP_GAP,    /* the same, with caps first if they can be known */
-  STEP_BATCH,  /* launch the batch */
-  STEP_FINISH, /* end the stream with the event */
-  STEP_FAIL,   /* post the error */
-} Step;
 
 static gboolean
 is_paired (
@@ -94,68 +77,6 @@ gst_cudamat_pairing_take_latest (
   return TRUE;
 }
 
-static gboolean
-watchdog_tick (GstClock *clock, GstClockTime time, GstClockID id, gpointer data)
-{
-  g_autoptr (GstElement) element = g_weak_ref_get (data);
-  const gchar *late = NULL;
-
-  if (!element)
-    return TRUE;
-
-  GstCudamatOperatorPrivate *self = gst_cudamat_operator_private (element);
-
-  g_mutex_lock (&self->lock);
-  gboolean counting = self->unequal != NULL;
-
-  if (self->waiting_since > 0 && !self->warned &&
-      g_get_monotonic_time () - self->waiting_since >= WARN_AFTER) {
-    FOR_EACH_OPERAND (self, operand) {
-      if (operand->inlet.awaited)
-        late = operand->spec->name;
-    }
-    self->warned = TRUE;
-  }
-  g_mutex_unlock (&self->lock);
-
-  if (counting) {
-    gst_cudamat_pairing_run_later (self);
-  } else if (late) {
-    GST_ELEMENT_WARNING (element, STREAM, FAILED,
-        ("the stream has waited 5 s for pad sink_%s", late), (NULL));
-  }
-  return TRUE;
-}
-
-static void
-weak_ref_free (gpointer ref)
-{
-  g_weak_ref_clear (ref);
-  g_free (ref);
-}
-
-/* Once started, the watchdog runs until the next flush or stop, which is
- * cheaper than setting a timer for each buffer. */
-static void
-start_waiting (GstCudamatOperatorPrivate *self)
-{
-  if (self->waiting_since > 0)
-    return;
-
-  self->waiting_since = g_get_monotonic_time ();
-  self->warned = FALSE;
-  if (self->watchdog)
-    return;
-
-  g_autoptr (GstClock) clock = gst_system_clock_obtain ();
-  GWeakRef *ref = g_new (GWeakRef, 1);
-
-  g_weak_ref_init (ref, self->element);
-  self->watchdog = gst_clock_new_periodic_id (
-      clock, gst_clock_get_time (clock) + WATCHDOG_INTERVAL, WATCHDOG_INTERVAL);
-  gst_clock_id_wait_async (self->watchdog, watchdog_tick, ref, weak_ref_free);
-}
-
 static void
 drop_data (GstCudamatInlet *inlet)
 {
@@ -163,15 +84,40 @@ drop_data (GstCudamatInlet *inlet)
     gst_mini_object_unref (gst_cudamat_inlet_pop (inlet));
 }
 
-/* After an error or the end, all is dropped but the one EOS. */
+static gboolean
+is_data_or_end (const GstMiniObject *object)
+{
+  return !GST_IS_EVENT (object) || GST_EVENT_TYPE (object) == GST_EVENT_GAP ||
+      GST_EVENT_TYPE (object) == GST_EVENT_EOS;
+}
+
+/* After an error or the end, all is dropped but the one EOS. A peer that has
+ * had enough of a segment still gets events, and the next segment. */
 static Step
 step_when_over (GstCudamatOperatorPrivate *self, GstEvent **event)
 {
+  gboolean only_refused = self->flow == GST_FLOW_EOS && !self->sent_eos;
+  gboolean paired = FALSE;
+  GstMiniObject *head;
+
   FOR_EACH_OPERAND (self, operand) {
-    if (is_paired (self, operand))
+    if (is_paired (self, operand)) {
       drop_data (&operand->inlet);
+      paired = TRUE;
+    }
   }
-  drop_data (&self->stream);
+
+  while ((head = gst_cudamat_inlet_peek (&self->stream))) {
+    gst_cudamat_inlet_pop (&self->stream);
+    if (only_refused && !is_data_or_end (head)) {
+      /* Pads that have dropped unequal numbers cannot be paired again. */
+      if (!paired && gst_cudamat_is_event (head, GST_EVENT_SEGMENT))
+        self->flow = GST_FLOW_OK;
+      *event = GST_EVENT (head);
+      return STEP_EVENT;
+    }
+    gst_mini_object_unref (head);
+  }
   if (self->sent_eos || !self->stream.eos)
     return STEP_IDLE;
 
@@ -189,17 +135,15 @@ step_when_unequal (GstCudamatOperatorPrivate *self, GError **error)
   FOR_EACH_OPERAND (self, operand)
     drop_data (&operand->inlet);
 
-  start_waiting (self);
+  gst_cudamat_run_start_waiting (self);
   if (!(stream->eos && other->eos) &&
       g_get_monotonic_time () - self->waiting_since < COUNT_FOR)
     return STEP_IDLE;
 
   GST_CUDAMAT_FAIL (error, SHAPE,
       "unequal lengths: pad sink had %s%" G_GUINT64_FORMAT
-      " buffers and pad %s "
-      "%s%" G_GUINT64_FORMAT
-      "; set pairing=shortest or pairing=latest to allow "
-      "that",
+      " buffers and pad %s %s%" G_GUINT64_FORMAT
+      "; set pairing=shortest or pairing=latest to allow that",
       stream->eos ? "" : "at least ", stream->received,
       GST_PAD_NAME (other->pad), other->eos ? "" : "at least ",
       other->received);
@@ -223,14 +167,15 @@ check_pad (GstCudamatOperatorPrivate *self, GstCudamatOperand *operand,
   GstCudamatInlet *inlet = &operand->inlet;
   gboolean paired = is_paired (self, operand);
   gboolean each = self->pairing == GST_CUDAMAT_PAIRING_EACH;
+  gboolean stands_in = !paired && operand->next;
 
-  if (!gst_pad_is_linked (inlet->pad) && inlet->received == 0 &&
-      (paired || !operand->next || operand->next == operand->set)) {
+  if ((paired ? inlet->received == 0 : !inlet->heard) &&
+      !(stands_in && inlet->newcomer) && !gst_pad_is_linked (inlet->pad)) {
     GST_CUDAMAT_FAIL (error, SETTINGS, "pad %s is requested but not linked",
         GST_PAD_NAME (inlet->pad));
     return STEP_FAIL;
   }
-  if (!paired && operand->next)
+  if (stands_in && (inlet->heard || !inlet->eos))
     return STEP_BATCH;
   if (inlet->stale || inlet->flushing)
     return STEP_IDLE;
@@ -267,7 +212,7 @@ check_pads (GstCudamatOperatorPrivate *self, gboolean at_end, GError **error)
   }
 
   if (result == STEP_IDLE)
-    start_waiting (self);
+    gst_cudamat_run_start_waiting (self);
   else
     self->waiting_since = 0;
   return result;
@@ -318,11 +263,14 @@ adopt (GstCudamatOperatorPrivate *self)
         !gst_cudamat_info_equal (&old->info, &operand->next->info);
     operand->current =
         operand->next ? gst_cudamat_value_ref (operand->next) : NULL;
-    if (old && old->used && old->origin != GST_CUDAMAT_ORIGIN_PAIRED &&
-        !operand->previous)
+    /* What has worked so far, even an absence, can be gone back to. */
+    if (!operand->on_trial && self->fixed_dtype != GST_CUDAMAT_DTYPE_AUTO &&
+        (!old || (old->used && old->origin != GST_CUDAMAT_ORIGIN_PAIRED))) {
       operand->previous = old;
-    else if (old)
+      operand->on_trial = TRUE;
+    } else if (old) {
       gst_cudamat_value_unref (old);
+    }
   }
 
   if (replan)
@@ -395,13 +343,15 @@ shortest_has_ended (GstCudamatOperatorPrivate *self)
   return FALSE;
 }
 
-static Step
-next_step (GstCudamatOperatorPrivate *self, GstEvent **event, GError **error)
+Step
+gst_cudamat_pairing_next_step (
+    GstCudamatOperatorPrivate *self, GstEvent **event, GError **error)
 {
   FOR_EACH_OPERAND (self, operand)
     operand->inlet.awaited = FALSE;
 
-  if (!self->engine || self->stream.flushing)
+  if (!self->engine || self->stopping || self->stream.flushing ||
+      self->interruptions > 0)
     return STEP_IDLE;
   if (self->flow != GST_FLOW_OK)
     return step_when_over (self, event);
@@ -412,8 +362,7 @@ next_step (GstCudamatOperatorPrivate *self, GstEvent **event, GError **error)
   gboolean at_end = gst_cudamat_is_event (head, GST_EVENT_EOS);
   Step step;
 
-  if (GST_IS_EVENT (head) && !at_end &&
-      GST_EVENT_TYPE (head) != GST_EVENT_GAP) {
+  if (head && !is_data_or_end (head)) {
     *event = gst_cudamat_inlet_pop (&self->stream);
     return STEP_EVENT;
   }
@@ -434,111 +383,4 @@ next_step (GstCudamatOperatorPrivate *self, GstEvent **event, GError **error)
   *event =
       at_end ? gst_cudamat_inlet_pop (&self->stream) : gst_event_new_eos ();
   return STEP_FINISH;
-}
-
-static GstFlowReturn
-take_step (GstCudamatOperatorPrivate *self, Step step, GstEvent *event,
-    const GError *error)
-{
-  GstFlowReturn flow = GST_FLOW_OK;
-
-  if (step == STEP_FAIL) {
-    flow = gst_cudamat_post_error (self->element, error);
-  } else if (step == STEP_BATCH) {
-    flow = gst_cudamat_launch_buffers (
-        self, (GstBuffer **) self->batch->pdata, self->batch->len);
-    g_ptr_array_set_size (self->batch, 0);
-  } else if (step == STEP_GAP) {
-    gst_cudamat_launch_announce (self);
-  } else if (step == STEP_FINISH) {
-    flow = gst_cudamat_launch_finish (self);
-  }
-
-  if (gst_cudamat_is_event (event, GST_EVENT_SEGMENT))
-    gst_event_copy_segment (event, &self->segment);
-  if (event)
-    gst_cudamat_outlet_push_event (&self->outlet, event);
-  return flow;
-}
-
-GstFlowReturn
-gst_cudamat_pairing_run (GstCudamatOperatorPrivate *self)
-{
-  GstFlowReturn result = GST_FLOW_OK;
-
-  GST_PAD_STREAM_LOCK (self->outlet.pad);
-  g_mutex_lock (&self->lock);
-  for (;;) {
-    g_autoptr (GError) error = NULL;
-    GstEvent *event = NULL;
-    Step step = next_step (self, &event, &error);
-
-    gst_cudamat_operator_wake (self);
-    if (step == STEP_IDLE)
-      break;
-
-    g_mutex_unlock (&self->lock);
-    GstFlowReturn flow = take_step (self, step, event, error);
-    g_mutex_lock (&self->lock);
-
-    if (flow != GST_FLOW_OK)
-      result = flow;
-    /* A flush ends, and an unlinked pad may be linked again. */
-    if (flow <= GST_FLOW_EOS && !self->stream.flushing)
-      self->flow = flow;
-  }
-  if (result == GST_FLOW_OK)
-    result = self->flow;
-  g_mutex_unlock (&self->lock);
-  GST_PAD_STREAM_UNLOCK (self->outlet.pad);
-  return result;
-}
-
-GstFlowReturn
-gst_cudamat_pairing_fail (GstCudamatOperatorPrivate *self, const GError *error)
-{
-  g_mutex_lock (&self->lock);
-  gboolean first = self->flow != GST_FLOW_ERROR;
-
-  self->flow = GST_FLOW_ERROR;
-  gst_cudamat_operator_wake (self);
-  g_mutex_unlock (&self->lock);
-
-  if (first)
-    gst_cudamat_post_error (self->element, error);
-  gst_cudamat_pairing_run_later (self);
-  return GST_FLOW_ERROR;
-}
-
-void
-gst_cudamat_pairing_run_for_event (GstCudamatOperatorPrivate *self)
-{
-  g_mutex_lock (&self->lock);
-  gboolean known = self->flow != GST_FLOW_OK;
-  g_mutex_unlock (&self->lock);
-
-  GstFlowReturn flow = gst_cudamat_pairing_run (self);
-
-  /* No source will see this result, and report it. */
-  if (!known && flow == GST_FLOW_NOT_NEGOTIATED)
-    GST_ELEMENT_FLOW_ERROR (self->element, flow);
-}
-
-static void
-run_async (GstElement *element, gpointer user_data)
-{
-  gst_cudamat_pairing_run_for_event (gst_cudamat_operator_private (element));
-}
-
-/* For a thread that has changed what the stream waits for, but must not be kept
- * waiting downstream itself. */
-void
-gst_cudamat_pairing_run_later (GstCudamatOperatorPrivate *self)
-{
-  g_mutex_lock (&self->lock);
-  gboolean waiting = self->engine && self->waiting_since > 0 && !self->sent_eos;
-  g_mutex_unlock (&self->lock);
-
-  if (waiting)
-    gst_element_call_async (GST_ELEMENT (self->element), run_async, NULL, NULL);
 }

@@ -7,6 +7,7 @@
  *   pads.c      buffers, events and queries as they arrive
  *   inlet.c     the queue behind a sink pad
  *   pairing.c   what to do next with what has been queued
+ *   run.c       doing it, on whichever thread can
  *   plan.c      types and shapes
  *   launch.c    batches, through the device and out
  *
@@ -48,10 +49,11 @@ typedef struct
   GstCudamatValue *set;
   GstCudamatValue *next;
 
-  /* Under the stream lock: the value in use and, until that has been
-   * accepted, the one before it. */
+  /* Under the stream lock: the value in use and, while that is on trial, the
+   * one before it. Either may be NULL. */
   GstCudamatValue *current;
   GstCudamatValue *previous;
+  gboolean on_trial;
 } GstCudamatOperand;
 
 typedef struct
@@ -72,6 +74,9 @@ typedef struct
   GstCudamatPairing pairing;
   /* Not NULL from start to stop. */
   GstCudamatEngine *engine;
+  gboolean stopping;
+  /* Flushes of our own that are under way, to free an operand's thread. */
+  guint interruptions;
   GstCudamatInlet stream;
   GstCudamatOperand operands[GST_CUDAMAT_MAX_OPERANDS];
   /* What every buffer gets after an error or the end, until a flush. */
@@ -130,17 +135,37 @@ void gst_cudamat_operands_warn (
 void gst_cudamat_pads_setup_sink (GstPad *pad, GstCudamatInlet *inlet);
 void gst_cudamat_pads_setup_src (GstPad *pad);
 
-/* pairing.c; the first three need the queue lock. */
+typedef enum
+{
+  STEP_IDLE,   /* there is nothing to do until more arrives */
+  STEP_AGAIN,  /* something was dropped */
+  STEP_EVENT,  /* pass on the event */
+  STEP_GAP,    /* the same, with caps first if they can be known */
+  STEP_BATCH,  /* launch the batch */
+  STEP_FINISH, /* end the stream with the event */
+  STEP_FAIL,   /* post the error */
+} Step;
+
+/* pairing.c; these need the queue lock, and the last the stream lock too. */
 void gst_cudamat_pairing_reset (GstCudamatOperatorPrivate *self);
 gboolean gst_cudamat_pairing_is_awaited_from (
     GstCudamatOperatorPrivate *self, const GThread *feeder);
 gboolean gst_cudamat_pairing_take_latest (
     GstCudamatOperatorPrivate *self, GError **error);
-GstFlowReturn gst_cudamat_pairing_fail (
+Step gst_cudamat_pairing_next_step (
+    GstCudamatOperatorPrivate *self, GstEvent **event, GError **error);
+
+/* run.c; the first needs the queue lock. @caller is the inlet whose thread this
+ * is, or NULL. */
+void gst_cudamat_run_start_waiting (GstCudamatOperatorPrivate *self);
+GstFlowReturn gst_cudamat_run_fail (
     GstCudamatOperatorPrivate *self, const GError *error);
-GstFlowReturn gst_cudamat_pairing_run (GstCudamatOperatorPrivate *self);
-void gst_cudamat_pairing_run_for_event (GstCudamatOperatorPrivate *self);
-void gst_cudamat_pairing_run_later (GstCudamatOperatorPrivate *self);
+GstFlowReturn gst_cudamat_run_queue (
+    GstCudamatOperatorPrivate *self, GstCudamatInlet *caller);
+void gst_cudamat_run_for_event (
+    GstCudamatOperatorPrivate *self, GstCudamatInlet *caller);
+void gst_cudamat_run_interrupt (GstCudamatOperatorPrivate *self);
+void gst_cudamat_run_later (GstCudamatOperatorPrivate *self);
 
 /* plan.c */
 gboolean gst_cudamat_plan_update (GstCudamatOperatorPrivate *self,

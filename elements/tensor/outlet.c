@@ -18,13 +18,36 @@ gst_cudamat_outlet_reset (GstCudamatOutlet *self)
   gst_cudamat_outlet_init (self, self->pad);
 }
 
+/* Upstream takes a sticky event as delivered, so one that a flush cuts off is
+ * held until that ends. */
+static gboolean
+send_event (GstCudamatOutlet *self, GstEvent *event)
+{
+  if (!gst_cudamat_event_outlives_flush (event))
+    return gst_pad_push_event (self->pad, event);
+
+  if (gst_pad_push_event (self->pad, gst_event_ref (event))) {
+    gst_event_unref (event);
+    return TRUE;
+  }
+  g_queue_push_tail (&self->held, event);
+  return FALSE;
+}
+
 static void
 release_events (GstCudamatOutlet *self)
 {
-  GstEvent *event;
+  for (guint left = self->held.length; left > 0; left--)
+    send_event (self, g_queue_pop_head (&self->held));
+}
 
-  while ((event = g_queue_pop_head (&self->held)))
-    gst_pad_push_event (self->pad, event);
+static gboolean
+is_flushing (GstCudamatOutlet *self)
+{
+  GST_OBJECT_LOCK (self->pad);
+  gboolean flushing = GST_PAD_IS_FLUSHING (self->pad);
+  GST_OBJECT_UNLOCK (self->pad);
+  return flushing;
 }
 
 GstFlowReturn
@@ -36,8 +59,7 @@ gst_cudamat_outlet_set_caps (
   if (!self->caps || !gst_caps_is_equal (self->caps, caps)) {
     if (!gst_pad_push_event (self->pad, gst_event_new_caps (caps))) {
       gst_pad_mark_reconfigure (self->pad);
-      return GST_PAD_IS_FLUSHING (self->pad) ? GST_FLOW_FLUSHING
-                                             : GST_FLOW_NOT_NEGOTIATED;
+      return is_flushing (self) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
     }
     gst_caps_replace (&self->caps, caps);
     release_events (self);
@@ -47,7 +69,7 @@ gst_cudamat_outlet_set_caps (
     self->readers = gst_cudamat_meta_ask (
         self->pad, caps, engine->device->name, &self->lists);
     /* A flush cuts the question short. */
-    if (GST_PAD_IS_FLUSHING (self->pad))
+    if (is_flushing (self))
       gst_pad_mark_reconfigure (self->pad);
   }
   return GST_FLOW_OK;
@@ -75,33 +97,49 @@ gst_cudamat_outlet_set_info (GstCudamatOutlet *self, const GstCudamatInfo *info,
   return flow;
 }
 
+static gboolean
+send_or_hold (GstCudamatOutlet *self, GstEvent *event)
+{
+  if (self->caps || GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START ||
+      !(GST_EVENT_IS_STICKY (event) || self->held.length > 0))
+    return send_event (self, event);
+
+  g_queue_push_tail (&self->held, event);
+  return TRUE;
+}
+
+static gboolean
+stop_flushing (GstCudamatOutlet *self, GstEvent *event)
+{
+  gboolean ok = gst_pad_push_event (self->pad, event);
+
+  for (guint left = self->held.length; left > 0; left--) {
+    GstEvent *held = g_queue_pop_head (&self->held);
+
+    if (gst_cudamat_event_outlives_flush (held))
+      send_or_hold (self, held);
+    else
+      gst_event_unref (held);
+  }
+  return ok;
+}
+
 gboolean
 gst_cudamat_outlet_push_event (GstCudamatOutlet *self, GstEvent *event)
 {
   GstEventType type = GST_EVENT_TYPE (event);
 
+  if (type == GST_EVENT_FLUSH_STOP)
+    return stop_flushing (self, event);
   if (type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE) {
     release_events (self);
-  } else if (type == GST_EVENT_FLUSH_STOP) {
-    /* As on a pad, what is sticky outlives a flush, but for the segment. */
-    for (guint left = self->held.length; left > 0; left--) {
-      GstEvent *held = g_queue_pop_head (&self->held);
-
-      if (GST_EVENT_IS_STICKY (held) &&
-          GST_EVENT_TYPE (held) != GST_EVENT_SEGMENT)
-        g_queue_push_tail (&self->held, held);
-      else
-        gst_event_unref (held);
-    }
-  } else if (!self->caps && type == GST_EVENT_GAP) {
+    return gst_pad_push_event (self->pad, event);
+  }
+  if (type == GST_EVENT_GAP && !self->caps) {
     gst_event_unref (event);
     return TRUE;
-  } else if (!self->caps && type != GST_EVENT_STREAM_START &&
-      (GST_EVENT_IS_STICKY (event) || self->held.length > 0)) {
-    g_queue_push_tail (&self->held, event);
-    return TRUE;
   }
-  return gst_pad_push_event (self->pad, event);
+  return send_or_hold (self, event);
 }
 
 GstFlowReturn

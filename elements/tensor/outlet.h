@@ -48,4 +48,14 @@ gboolean gst_cudamat_outlet_push_event (
 GstFlowReturn gst_cudamat_outlet_push (
     GstCudamatOutlet *outlet, GstBuffer **buffers, guint count);
 
+/* What a pad keeps through a flush. */
+static inline gboolean
+gst_cudamat_event_outlives_flush (const GstEvent *event)
+{
+  GstEventType type = GST_EVENT_TYPE (event);
+
+  return GST_EVENT_IS_STICKY (event) && type != GST_EVENT_SEGMENT &&
+      type != GST_EVENT_EOS && type != GST_EVENT_STREAM_GROUP_DONE;
+}
+
 G_END_DECLS
