@@ -3,6 +3,8 @@ check_sources = files(
   'apidevice.c',
   'fortran.c',
   '../chunks.c',
+  'counter.c',
+  'cudagemm.c',
   'info.c',
   'kernel_binary.c',
   'kernel_cast.c',
@@ -23,6 +25,13 @@ check_sources = files(
   'reference.c',
   'rig.c',
   'tables.c',
+  'operator_batches.c',
+  'operator_events.c',
+  'operator_gpu.c',
+  'operators.c',
+  'reference.c',
+  'rig.c',
+  'stand.c',
 )
 
 executable('check', check_sources,
