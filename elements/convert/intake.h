@@ -11,12 +11,13 @@
 
 G_BEGIN_DECLS
 
-/* Static tensors come first, or NNStreamer would choose another form. */
+#define GST_CUDAMAT_TENSOR_FORMS \
+  GST_CUDAMAT_CAPS "; " GST_CUDAMAT_FLEXIBLE_CAPS "; " GST_CUDAMAT_LEGACY_CAPS
+
 #define GST_CUDAMAT_INTAKE_CAPS \
-  GST_CUDAMAT_CAPS "; " GST_CUDAMAT_FLEXIBLE_CAPS "; " GST_CUDAMAT_LEGACY_CAPS \
-                   "; " GST_CUDAMAT_AUDIO_SINK_CAPS \
-                   "; " GST_CUDAMAT_VIDEO_SINK_CAPS \
-                   "; application/octet-stream"
+  GST_CUDAMAT_TENSOR_FORMS "; " GST_CUDAMAT_AUDIO_SINK_CAPS \
+                           "; " GST_CUDAMAT_VIDEO_SINK_CAPS \
+                           "; application/octet-stream"
 
 typedef enum
 {

@@ -2,10 +2,15 @@
 
 #include "elements/convert/nnstreamer.h"
 
+#include <string.h>
+
+#include "elements/tensor/buffer.h"
 #include "kernels/error.h"
 
 #define MAGIC 0xfeedcced
+#define HEADER_VERSION 0xde001000
 #define FORMAT_SPARSE 2
+#define MEDIUM_TENSOR 4
 
 typedef struct
 {
@@ -15,7 +20,8 @@ typedef struct
   /* Innermost first; a 0 ends them. */
   guint32 dimensions[16];
   guint32 format;
-  guint32 rest[12];
+  guint32 medium;
+  guint32 rest[11];
 } Header;
 
 G_STATIC_ASSERT (sizeof (Header) == 128);
@@ -97,5 +103,105 @@ gst_cudamat_flexible_read (
   gst_cudamat_draft_init (draft, dtype, &shape);
   gst_cudamat_draft_add (draft, buffer, buffer);
   draft->start = sizeof header;
+  return TRUE;
+}
+
+/* Fails if NNStreamer has no tensors like @info. */
+static gboolean
+fill_header (Header *header, const GstCudamatInfo *info)
+{
+  *header = (Header){ MAGIC, HEADER_VERSION, .medium = MEDIUM_TENSOR };
+
+  for (gint back = 1; back <= MAX (info->shape.rank, 1); back++) {
+    gint64 length = gst_cudamat_shape_from_end (&info->shape, back);
+
+    if (length == 0 || length > G_MAXUINT32)
+      return FALSE;
+    header->dimensions[back - 1] = (guint32) length;
+  }
+  for (; header->type < G_N_ELEMENTS (header_types); header->type++) {
+    if (header_types[header->type] == info->dtype)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Spelled as the first of @peer's that has the same lengths spells them. */
+static GstStructure *
+legacy_new (const GstCudamatInfo *info, const GstCaps *peer)
+{
+  g_autoptr (GstCaps) modern = gst_cudamat_info_to_caps (info);
+  const gchar *dimension = gst_structure_get_string (
+      gst_caps_get_structure (modern, 0), "dimensions");
+
+  for (guint i = gst_caps_get_size (peer); i-- > 0;) {
+    const gchar *text = gst_structure_get_string (
+        gst_caps_get_structure (peer, i), "dimension");
+    GstCudamatShape shape;
+
+    if (text && gst_cudamat_dimensions_parse (&shape, text, NULL) &&
+        gst_cudamat_shape_fits (&shape, &info->shape) &&
+        gst_cudamat_shape_fits (&info->shape, &shape))
+      dimension = text;
+  }
+  return gst_structure_new (GST_CUDAMAT_LEGACY_CAPS, "dimension", G_TYPE_STRING,
+      dimension, "type", G_TYPE_STRING, gst_cudamat_dtype_name (info->dtype),
+      NULL);
+}
+
+GstCaps *
+gst_cudamat_nnstreamer_negotiate (
+    const GstCudamatInfo *info, GstCaps *peer, GError **error)
+{
+  g_autoptr (GstCaps) ours = gst_caps_from_string (GST_CUDAMAT_FLEXIBLE_CAPS);
+  Header header;
+
+  gst_caps_append_structure (ours, legacy_new (info, peer));
+  if (info->fps_n > 0) {
+    gst_caps_set_simple (
+        ours, "framerate", GST_TYPE_FRACTION, info->fps_n, info->fps_d, NULL);
+  }
+
+  g_autoptr (GstCaps) caps =
+      gst_caps_intersect_full (ours, peer, GST_CAPS_INTERSECT_FIRST);
+
+  if (!fill_header (&header, info) || gst_caps_is_empty (caps)) {
+    g_autofree gchar *wanted = gst_caps_to_string (peer);
+
+    GST_CUDAMAT_FAIL (error, SHAPE,
+        "cannot send %s %s to an element that wants %s",
+        GST_CUDAMAT_SHAPE_STR (&info->shape),
+        gst_cudamat_dtype_name (info->dtype), wanted);
+    return NULL;
+  }
+
+  caps = gst_caps_fixate (g_steal_pointer (&caps));
+  if (!gst_structure_has_field (gst_caps_get_structure (caps, 0), "framerate"))
+    gst_caps_set_simple (caps, "framerate", GST_TYPE_FRACTION, 0, 1, NULL);
+  return g_steal_pointer (&caps);
+}
+
+gboolean
+gst_cudamat_flexible_write (
+    GstBuffer *buffer, const GstCudamatInfo *info, GError **error)
+{
+  gsize size = sizeof (Header) + info->size;
+  g_autofree Header *header = g_try_malloc (size);
+  GstMapInfo map;
+
+  if (!header)
+    return GST_CUDAMAT_FAIL (
+        error, NO_MEMORY, "no memory for a flexible tensor");
+  if (!gst_cudamat_buffer_map (buffer, &map, error))
+    return FALSE;
+
+  fill_header (header, info);
+  memcpy (header + 1, map.data, info->size);
+  gst_buffer_unmap (buffer, &map);
+
+  gpointer data = g_steal_pointer (&header);
+
+  gst_buffer_replace_all_memory (
+      buffer, gst_memory_new_wrapped (0, data, size, 0, size, data, g_free));
   return TRUE;
 }

@@ -19,4 +19,13 @@ gboolean gst_cudamat_legacy_from_caps (
 gboolean gst_cudamat_flexible_read (
     GstBuffer *buffer, GstCudamatDraft *draft, GError **error);
 
+/* The caps of either form among @peer's for tensors like @info. */
+GstCaps *gst_cudamat_nnstreamer_negotiate (
+    const GstCudamatInfo *info, GstCaps *peer, GError **error);
+
+/* Puts a header before the contents of @buffer, which is writable, in one
+ * memory as NNStreamer needs. @info has passed negotiation. */
+gboolean gst_cudamat_flexible_write (
+    GstBuffer *buffer, const GstCudamatInfo *info, GError **error);
+
 G_END_DECLS

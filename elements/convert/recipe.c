@@ -22,8 +22,7 @@ parse_shape (GstCudamatShape *shape, const gchar *text, GError **error)
 
   for (gint axis = 0; axis < least.rank; axis++)
     least.dims[axis] = ABS (least.dims[axis]);
-  return gst_cudamat_shape_size (
-             &least, GST_CUDAMAT_COMPLEX128, &size, error) &&
+  return gst_cudamat_shape_size (&least, GST_CUDAMAT_UINT8, &size, error) &&
       (size > 0 ||
           GST_CUDAMAT_FAIL (error, SETTINGS,
               "shape=%s has an axis of length 0; -1 stands for any length",

@@ -17,45 +17,43 @@ gst_cudamat_sender_reset (GstCudamatSender *self)
   self->engine = NULL;
 }
 
-static GstCudamatMedium
-choose_medium (const GstCaps *peer)
+static gboolean
+takes (const GstCaps *peer, const gchar *text)
 {
-  GstCudamatMedium medium = GST_CUDAMAT_MEDIUM_TENSORS;
+  g_autoptr (GstCaps) caps = gst_caps_from_string (text);
 
-  for (guint i = gst_caps_get_size (peer); i-- > 0;) {
-    const GstStructure *s = gst_caps_get_structure (peer, i);
-
-    if (gst_structure_has_name (s, "other/tensors"))
-      return GST_CUDAMAT_MEDIUM_TENSORS;
-    if (gst_structure_has_name (s, "audio/x-raw"))
-      medium = GST_CUDAMAT_MEDIUM_AUDIO;
-    else if (gst_structure_has_name (s, "video/x-raw"))
-      medium = GST_CUDAMAT_MEDIUM_VIDEO;
-  }
-  return medium;
+  return gst_caps_can_intersect (peer, caps);
 }
 
-static GstFlowReturn
-set_caps (GstCudamatSender *self, const GstCudamatInfo *info,
-    GstCudamatEngine *engine, GError **error)
+static GstCaps *
+choose_caps (GstCudamatSender *self, const GstCudamatInfo *info, GError **error)
 {
   g_autoptr (GstCaps) peer = gst_pad_peer_query_caps (self->outlet.pad, NULL);
-  g_autoptr (GstCaps) caps = NULL;
 
-  self->medium = choose_medium (peer);
+  self->medium = GST_CUDAMAT_MEDIUM_TENSORS;
   self->cast = (GstCudamatAffine){ info->dtype, 1, 0 };
   self->row_stride = 0;
 
-  if (self->medium == GST_CUDAMAT_MEDIUM_AUDIO) {
-    caps = gst_cudamat_audio_negotiate (info, peer, &self->cast, error);
-  } else if (self->medium == GST_CUDAMAT_MEDIUM_VIDEO) {
-    caps = gst_cudamat_video_negotiate (
-        info, peer, &self->cast.dtype, &self->row_stride, error);
-  } else {
-    caps = gst_cudamat_info_negotiate (info, self->outlet.pad, error);
+  if (takes (peer, GST_CUDAMAT_CAPS))
+    return gst_cudamat_info_negotiate (info, self->outlet.pad, error);
+  if (takes (peer, GST_CUDAMAT_FLEXIBLE_CAPS "; " GST_CUDAMAT_LEGACY_CAPS)) {
+    GstCaps *caps = gst_cudamat_nnstreamer_negotiate (info, peer, error);
+
+    if (caps && takes (caps, GST_CUDAMAT_FLEXIBLE_CAPS))
+      self->medium = GST_CUDAMAT_MEDIUM_FLEXIBLE;
+    return caps;
   }
-  return caps ? gst_cudamat_outlet_set_caps (&self->outlet, caps, engine)
-              : GST_FLOW_ERROR;
+  if (takes (peer, "audio/x-raw")) {
+    self->medium = GST_CUDAMAT_MEDIUM_AUDIO;
+    return gst_cudamat_audio_negotiate (info, peer, &self->cast, error);
+  }
+  if (takes (peer, "video/x-raw")) {
+    self->medium = GST_CUDAMAT_MEDIUM_VIDEO;
+    return gst_cudamat_video_negotiate (
+        info, peer, &self->cast.dtype, &self->row_stride, error);
+  }
+  /* This says what is wanted instead. */
+  return gst_cudamat_info_negotiate (info, self->outlet.pad, error);
 }
 
 static GstFlowReturn
@@ -80,7 +78,10 @@ negotiate (GstCudamatSender *self, const GstCudamatDraft *draft,
       !gst_pad_needs_reconfigure (self->outlet.pad))
     return GST_FLOW_OK;
 
-  GstFlowReturn flow = set_caps (self, &info, engine, error);
+  g_autoptr (GstCaps) caps = choose_caps (self, &info, error);
+  GstFlowReturn flow = caps
+      ? gst_cudamat_outlet_set_caps (&self->outlet, caps, engine)
+      : GST_FLOW_ERROR;
 
   self->info = info;
   self->engine = flow == GST_FLOW_OK ? engine : NULL;
@@ -228,6 +229,22 @@ finish (GstCudamatSender *self, GstCudamatDraft *draft, GError **error)
   return TRUE;
 }
 
+/* Frees @buffers if it fails. */
+static gboolean
+add_headers (const GstCudamatSender *self, GstBuffer **buffers, guint count,
+    GError **error)
+{
+  gboolean ok = TRUE;
+
+  for (guint i = 0; ok && i < count; i++) {
+    buffers[i] = gst_buffer_make_writable (buffers[i]);
+    ok = gst_cudamat_flexible_write (buffers[i], &self->info, error);
+  }
+  for (guint i = 0; !ok && i < count; i++)
+    gst_buffer_unref (buffers[i]);
+  return ok;
+}
+
 GstFlowReturn
 gst_cudamat_sender_send (
     GstCudamatSender *self, GstCudamatDraft *draft, GError **error)
@@ -247,5 +264,8 @@ gst_cudamat_sender_send (
     buffers[i] = cut (draft, i);
   /* With no other holder, the reader may work in place. */
   gst_cudamat_draft_clear (draft);
+  if (self->medium == GST_CUDAMAT_MEDIUM_FLEXIBLE &&
+      !add_headers (self, buffers, count, error))
+    return GST_FLOW_ERROR;
   return gst_cudamat_outlet_push (&self->outlet, buffers, count);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Sends drafts as tensors or, to a peer that takes none, as audio or video. */
+/* Sends drafts in the first of these that the peer takes: static tensors,
+ * NNStreamer's other tensors, audio, video. */
 
 #pragma once
 
@@ -10,8 +11,8 @@
 G_BEGIN_DECLS
 
 #define GST_CUDAMAT_SENDER_CAPS \
-  GST_CUDAMAT_CAPS "; " GST_CUDAMAT_AUDIO_SRC_CAPS \
-                   "; " GST_CUDAMAT_VIDEO_SRC_CAPS
+  GST_CUDAMAT_TENSOR_FORMS "; " GST_CUDAMAT_AUDIO_SRC_CAPS \
+                           "; " GST_CUDAMAT_VIDEO_SRC_CAPS
 
 typedef struct
 {

@@ -91,11 +91,16 @@ send_padded (GstCudamatWindows *self, gint64 count, GError **error)
   gsize size = gst_cudamat_dtype_size (draft.cast.dtype);
   gsize missing =
       (get_span (self->framing, count) - rows) * draft.shape.dims[1];
-  gpointer zeros = gst_cudamat_limit_alloc (missing, size,
-      gst_cudamat_limit_default (), "the padding of the last window", error);
+  gpointer zeros = missing <= gst_cudamat_limit_default () / size
+      ? g_try_malloc0 (missing * size)
+      : NULL;
 
-  if (!zeros)
+  if (!zeros) {
+    GST_CUDAMAT_FAIL (error, LIMIT,
+        "the padding of the last window would take more than half of the "
+        "free memory; make window smaller");
     return GST_FLOW_ERROR;
+  }
 
   g_autoptr (GstBuffer) padding =
       gst_buffer_new_wrapped (zeros, missing * size);

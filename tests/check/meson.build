@@ -21,6 +21,7 @@ check_sources = files(
   'matrixscope.c',
   'matrixsink.c',
   'matrixtestsrc.c',
+  'nnstreamer.c',
   'readers.c',
   'reference.c',
   'rig.c',

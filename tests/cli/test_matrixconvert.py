@@ -409,6 +409,8 @@ LIMIT = 2**31 - 1
         (f"{TENSOR} input-dtype=int8", ["raw bytes"]),
         (f"{TENSOR} device=gpu", ["gpu"]),
         (f"{TENSOR} ! other/tensors,types=int32", ["4x5 float32", "int32"]),
+        (f"{TENSOR} dtype=complex64 ! other/tensors,format=flexible", ["complex64", "flexible"]),
+        (f"{TENSOR} ! other/tensor,type=int8", ["4x5 float32", "int8"]),
         (f"{TENSOR} ! wavenc", ["no rate", "audio/x-raw,rate="]),
         (f"{TENSOR} shape=2x2x5 ! wavenc", ["[frames, channels]"]),
         (f"{TENSOR} dtype=int64 ! wavenc", ["int64", "set dtype"]),
