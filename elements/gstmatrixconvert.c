@@ -138,7 +138,7 @@ sink_chain_list (GstPad *pad, GstObject *parent, GstBufferList *list)
   GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (parent);
   guint count = gst_buffer_list_length (list), done = 0;
   guint batch = self->intake.medium == GST_CUDAMAT_MEDIUM_TENSORS ? count : 1;
-  g_autofree GstBuffer **buffers = g_new (GstBuffer *, count);
+  GstBuffer **buffers = g_new (GstBuffer *, count);
   GstFlowReturn flow = self->flow == GST_FLOW_ERROR ? self->flow : GST_FLOW_OK;
 
   for (guint i = 0; i < count; i++)
@@ -149,6 +149,7 @@ sink_chain_list (GstPad *pad, GstObject *parent, GstBufferList *list)
     flow = convert (self, buffers + done, batch);
   for (; done < count; done++)
     gst_buffer_unref (buffers[done]);
+  g_free (buffers);
   return flow;
 }
 

@@ -49,82 +49,76 @@ normalize (GstCudamatDType dtype, guint depth)
 /* gst_audio_info_from_caps() would refuse channels that have no positions. */
 gboolean
 gst_cudamat_audio_from_caps (
-    GstCudamatAudio *self, const GstCaps *caps, GError **error)
+    GstCudamatAudio *audio, const GstCaps *caps, GError **error)
 {
   const GstStructure *s = gst_caps_get_structure (caps, 0);
 
-  self->planar = g_strcmp0 (gst_structure_get_string (s, "layout"),
-                     "non-interleaved") == 0;
-  return (samples_from_caps (&self->samples, s) &&
-             gst_structure_get_int (s, "channels", &self->channels) &&
-             gst_structure_get_int (s, "rate", &self->rate) &&
-             self->channels > 0 && self->rate > 0) ||
+  audio->planar = g_strcmp0 (gst_structure_get_string (s, "layout"),
+                      "non-interleaved") == 0;
+  return (samples_from_caps (&audio->samples, s) &&
+             gst_structure_get_int (s, "channels", &audio->channels) &&
+             gst_structure_get_int (s, "rate", &audio->rate) &&
+             audio->channels > 0 && audio->rate > 0) ||
       GST_CUDAMAT_FAIL (
           error, FORMAT, "audio caps need a format, channels and a rate");
 }
 
 static GstBuffer *
-unpack_planes (const GstCudamatAudio *self, GstBuffer *buffer,
+unpack_planes (const GstCudamatAudio *audio, GstBuffer *buffer,
     const GstAudioMeta *meta, gsize frames, GError **error)
 {
   gsize size = gst_buffer_get_size (buffer);
-  gsize plane = frames * self->samples.width;
-  g_autofree gsize *starts = g_try_new (gsize, self->channels);
+  gsize plane = frames * audio->samples.width;
+  GstCudamatSampleRows rows = { audio->channels, frames,
+    meta ? meta->offsets : NULL, 0, (gint64) plane };
 
-  if (!starts) {
-    GST_CUDAMAT_FAIL (error, NO_MEMORY, "no memory for audio planes");
-    return NULL;
-  }
-
-  for (gint i = 0; i < self->channels; i++) {
-    starts[i] = meta ? meta->offsets[i] : i * plane;
-    if (frames > size || plane > size || starts[i] > size - plane) {
+  for (gint i = 0; meta && i < audio->channels; i++) {
+    if (frames > size || plane > size || meta->offsets[i] > size - plane) {
       GST_CUDAMAT_FAIL (
           error, FORMAT, "audio channel %d lies outside its buffer", i);
       return NULL;
     }
   }
-  return gst_cudamat_samples_unpack (
-      &self->samples, buffer, starts, self->channels, frames, error);
+  return gst_cudamat_samples_unpack (&audio->samples, buffer, &rows, error);
 }
 
 gboolean
-gst_cudamat_audio_read (const GstCudamatAudio *self, GstBuffer *buffer,
+gst_cudamat_audio_read (const GstCudamatAudio *audio, GstBuffer *buffer,
     GstCudamatDraft *draft, GError **error)
 {
-  const GstCudamatSamples *samples = &self->samples;
+  const GstCudamatSamples *samples = &audio->samples;
   const GstAudioMeta *meta =
-      self->planar ? gst_buffer_get_audio_meta (buffer) : NULL;
+      audio->planar ? gst_buffer_get_audio_meta (buffer) : NULL;
   gsize size = gst_buffer_get_size (buffer);
-  gsize frame_size = (gsize) self->channels * samples->width;
+  gsize frame_size = (gsize) audio->channels * samples->width;
   gsize frames = meta ? meta->samples : size / frame_size;
   g_autoptr (GstBuffer) data = NULL;
 
-  if (meta ? meta->info.channels != self->channels : size % frame_size != 0) {
+  if (meta ? meta->info.channels != audio->channels : size % frame_size != 0) {
     return GST_CUDAMAT_FAIL (error, FORMAT,
         "an audio buffer of %" G_GSIZE_FORMAT " bytes does not hold whole "
         "frames of %d channels; for a raw file, put rawaudioparse first",
-        size, self->channels);
+        size, audio->channels);
   }
 
   if (frames == 0 ||
-      (!self->planar && gst_cudamat_samples_are_native (samples))) {
+      (!audio->planar && gst_cudamat_samples_are_native (samples))) {
     data = gst_buffer_ref (buffer);
-  } else if (self->planar) {
-    data = unpack_planes (self, buffer, meta, frames, error);
+  } else if (audio->planar) {
+    data = unpack_planes (audio, buffer, meta, frames, error);
   } else {
-    data = gst_cudamat_samples_unpack (
-        samples, buffer, &(gsize){ 0 }, 1, frames * self->channels, error);
+    data = gst_cudamat_samples_unpack (samples, buffer,
+        &(GstCudamatSampleRows){ 1, frames * audio->channels }, error);
   }
   if (!data)
     return FALSE;
 
   gst_cudamat_draft_init (draft, samples->dtype,
-      &(GstCudamatShape){ 2, { (gint64) frames, self->channels } });
+      &(GstCudamatShape){ 2, { (gint64) frames, audio->channels } });
   gst_cudamat_draft_add (draft, data, buffer);
   draft->cast = normalize (samples->dtype, samples->depth);
-  draft->rate = self->rate;
-  if (self->planar) {
+  draft->rate = audio->rate;
+  if (audio->planar) {
     draft->walk.strides[0] = 1;
     draft->walk.strides[1] = (gint64) frames;
   }

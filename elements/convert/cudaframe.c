@@ -27,12 +27,14 @@ gst_cudamat_is_cuda_frame (GstBuffer *buffer)
 static Loan *
 loan_new (GstBuffer *frame, GstMapFlags flags)
 {
-  g_autofree Loan *loan = g_new (Loan, 1);
+  Loan *loan = g_new (Loan, 1);
 
-  if (!gst_memory_map (gst_buffer_peek_memory (frame, 0), &loan->map, flags))
+  if (!gst_memory_map (gst_buffer_peek_memory (frame, 0), &loan->map, flags)) {
+    g_free (loan);
     return NULL;
+  }
   loan->frame = gst_buffer_ref (frame);
-  return g_steal_pointer (&loan);
+  return loan;
 }
 
 static void

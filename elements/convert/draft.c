@@ -11,70 +11,71 @@ buffers_new (void)
 }
 
 void
-gst_cudamat_draft_init (
-    GstCudamatDraft *self, GstCudamatDType stored, const GstCudamatShape *shape)
+gst_cudamat_draft_init (GstCudamatDraft *draft, GstCudamatDType stored,
+    const GstCudamatShape *shape)
 {
-  *self = (GstCudamatDraft){
+  *draft = (GstCudamatDraft){
     .data = buffers_new (),
     .stored = stored,
     .stamps = buffers_new (),
     .cast = { stored, 1, 0 },
     .fps_d = 1,
   };
-  gst_cudamat_draft_lay_out (self, shape);
+  gst_cudamat_draft_lay_out (draft, shape);
 }
 
 void
-gst_cudamat_draft_clear (GstCudamatDraft *self)
+gst_cudamat_draft_clear (GstCudamatDraft *draft)
 {
-  g_clear_pointer (&self->data, g_ptr_array_unref);
-  g_clear_pointer (&self->stamps, g_ptr_array_unref);
+  g_clear_pointer (&draft->data, g_ptr_array_unref);
+  g_clear_pointer (&draft->stamps, g_ptr_array_unref);
 }
 
 void
-gst_cudamat_draft_add (GstCudamatDraft *self, GstBuffer *data, GstBuffer *stamp)
+gst_cudamat_draft_add (
+    GstCudamatDraft *draft, GstBuffer *data, GstBuffer *stamp)
 {
   if (data)
-    g_ptr_array_add (self->data, gst_buffer_ref (data));
-  g_ptr_array_add (self->stamps, gst_buffer_ref (stamp));
+    g_ptr_array_add (draft->data, gst_buffer_ref (data));
+  g_ptr_array_add (draft->stamps, gst_buffer_ref (stamp));
 }
 
 void
-gst_cudamat_draft_lay_out (GstCudamatDraft *self, const GstCudamatShape *shape)
+gst_cudamat_draft_lay_out (GstCudamatDraft *draft, const GstCudamatShape *shape)
 {
-  gint64 stride = gst_cudamat_draft_parts (self);
+  gint64 stride = gst_cudamat_draft_parts (draft);
 
-  self->shape = *shape;
-  self->walk.lengths = *shape;
+  draft->shape = *shape;
+  draft->walk.lengths = *shape;
   for (gint axis = shape->rank - 1; axis >= 0; axis--) {
-    self->walk.strides[axis] = stride;
+    draft->walk.strides[axis] = stride;
     stride *= shape->dims[axis];
   }
-  self->start = 0;
-  self->tensor_stride = stride;
-  self->pair_stride = self->pair_stride != 0;
+  draft->start = 0;
+  draft->tensor_stride = stride;
+  draft->pair_stride = draft->pair_stride != 0;
 }
 
 void
 gst_cudamat_draft_set_shape (
-    GstCudamatDraft *self, const GstCudamatShape *shape)
+    GstCudamatDraft *draft, const GstCudamatShape *shape)
 {
-  gint64 before = gst_cudamat_draft_rows (self);
+  gint64 before = gst_cudamat_draft_rows (draft);
 
-  self->shape = *shape;
+  draft->shape = *shape;
 
-  gint64 after = gst_cudamat_draft_rows (self);
+  gint64 after = gst_cudamat_draft_rows (draft);
 
   if (after != before)
-    self->rate = before > 0 ? self->rate * after / before : 0;
+    draft->rate = before > 0 ? draft->rate * after / before : 0;
 }
 
 gboolean
-gst_cudamat_draft_align (GstCudamatDraft *self)
+gst_cudamat_draft_align (GstCudamatDraft *draft)
 {
-  const GstCudamatWalk *old = &self->walk;
-  GstCudamatWalk walk = { self->shape };
-  gboolean empty = gst_cudamat_shape_count (&self->shape) == 0;
+  const GstCudamatWalk *old = &draft->walk;
+  GstCudamatWalk walk = { draft->shape };
+  gboolean empty = gst_cudamat_shape_count (&draft->shape) == 0;
   /* The evenly spaced elements that the axes so far have not used up. */
   gint64 run = 1, stride = 1;
   gint next = old->lengths.rank - 1;
@@ -95,14 +96,14 @@ gst_cudamat_draft_align (GstCudamatDraft *self)
     run /= length;
   }
 
-  self->walk = walk;
+  draft->walk = walk;
   return TRUE;
 }
 
 gboolean
-gst_cudamat_draft_pair (GstCudamatDraft *self, GError **error)
+gst_cudamat_draft_pair (GstCudamatDraft *draft, GError **error)
 {
-  GstCudamatShape shape = self->shape;
+  GstCudamatShape shape = draft->shape;
   gint last = shape.rank - 1;
 
   if (last < 0 || shape.dims[last] % 2 != 0) {
@@ -113,18 +114,19 @@ gst_cudamat_draft_pair (GstCudamatDraft *self, GError **error)
   }
 
   shape.dims[last] /= 2;
-  self->pair_stride = self->walk.strides[last] ? self->walk.strides[last] : 1;
-  self->walk.strides[last] *= 2;
-  self->walk.lengths = shape;
-  gst_cudamat_draft_set_shape (self, &shape);
+  draft->pair_stride =
+      draft->walk.strides[last] ? draft->walk.strides[last] : 1;
+  draft->walk.strides[last] *= 2;
+  draft->walk.lengths = shape;
+  gst_cudamat_draft_set_shape (draft, &shape);
   return TRUE;
 }
 
 gboolean
 gst_cudamat_draft_reshape (
-    GstCudamatDraft *self, const GstCudamatShape *wanted, GError **error)
+    GstCudamatDraft *draft, const GstCudamatShape *wanted, GError **error)
 {
-  gint64 count = gst_cudamat_shape_count (&self->shape);
+  gint64 count = gst_cudamat_shape_count (&draft->shape);
   gint64 known = ABS (gst_cudamat_shape_count (wanted));
   GstCudamatShape shape = *wanted;
 
@@ -135,50 +137,50 @@ gst_cudamat_draft_reshape (
   if (gst_cudamat_shape_count (&shape) != count) {
     return GST_CUDAMAT_FAIL (error, SHAPE,
         "cannot give shape=%s to %s, which has %" G_GINT64_FORMAT " values",
-        GST_CUDAMAT_SHAPE_STR (wanted), GST_CUDAMAT_SHAPE_STR (&self->shape),
+        GST_CUDAMAT_SHAPE_STR (wanted), GST_CUDAMAT_SHAPE_STR (&draft->shape),
         count);
   }
 
-  gst_cudamat_draft_set_shape (self, &shape);
+  gst_cudamat_draft_set_shape (draft, &shape);
   return TRUE;
 }
 
 void
-gst_cudamat_draft_permute (GstCudamatDraft *self, const gint *axes)
+gst_cudamat_draft_permute (GstCudamatDraft *draft, const gint *axes)
 {
-  GstCudamatWalk old = self->walk;
+  GstCudamatWalk old = draft->walk;
 
   for (gint axis = 0; axis < old.lengths.rank; axis++) {
-    self->walk.lengths.dims[axis] = old.lengths.dims[axes[axis]];
-    self->walk.strides[axis] = old.strides[axes[axis]];
+    draft->walk.lengths.dims[axis] = old.lengths.dims[axes[axis]];
+    draft->walk.strides[axis] = old.strides[axes[axis]];
   }
-  gst_cudamat_draft_set_shape (self, &self->walk.lengths);
+  gst_cudamat_draft_set_shape (draft, &draft->walk.lengths);
 }
 
 void
-gst_cudamat_draft_view (const GstCudamatDraft *self, GstCudamatView *view)
+gst_cudamat_draft_view (const GstCudamatDraft *draft, GstCudamatView *view)
 {
-  const GstCudamatWalk *walk = &self->walk;
+  const GstCudamatWalk *walk = &draft->walk;
 
   view->at = (GstCudamatPointer){ NULL };
-  view->dtype = self->stored;
+  view->dtype = draft->stored;
   view->rank = 0;
   gst_cudamat_view_insert_axis (
-      view, view->rank, self->stamps->len, self->tensor_stride);
+      view, view->rank, draft->stamps->len, draft->tensor_stride);
   for (gint axis = 0; axis < walk->lengths.rank; axis++) {
     gst_cudamat_view_insert_axis (
         view, view->rank, walk->lengths.dims[axis], walk->strides[axis]);
   }
-  if (self->pair_stride)
-    gst_cudamat_view_insert_axis (view, view->rank, 2, self->pair_stride);
+  if (draft->pair_stride)
+    gst_cudamat_view_insert_axis (view, view->rank, 2, draft->pair_stride);
 }
 
 gboolean
-gst_cudamat_draft_is_contiguous (const GstCudamatDraft *self)
+gst_cudamat_draft_is_contiguous (const GstCudamatDraft *draft)
 {
   GstCudamatView view, *views = &view;
 
-  gst_cudamat_draft_view (self, &view);
+  gst_cudamat_draft_view (draft, &view);
   if (gst_cudamat_view_count (&view) <= 1)
     return TRUE;
   gst_cudamat_views_collapse (&views, 1, 0);
@@ -186,25 +188,25 @@ gst_cudamat_draft_is_contiguous (const GstCudamatDraft *self)
 }
 
 gboolean
-gst_cudamat_draft_is_plain (const GstCudamatDraft *self)
+gst_cudamat_draft_is_plain (const GstCudamatDraft *draft)
 {
-  GstCudamatDType part = self->pair_stride
-      ? gst_cudamat_dtype_real (self->cast.dtype)
-      : self->cast.dtype;
+  GstCudamatDType part = draft->pair_stride
+      ? gst_cudamat_dtype_real (draft->cast.dtype)
+      : draft->cast.dtype;
 
-  return part == self->stored && self->cast.scale == 1 &&
-      self->cast.offset == 0;
+  return part == draft->stored && draft->cast.scale == 1 &&
+      draft->cast.offset == 0;
 }
 
 void
 gst_cudamat_draft_extent (
-    const GstCudamatDraft *self, gint64 *first, gint64 *end)
+    const GstCudamatDraft *draft, gint64 *first, gint64 *end)
 {
-  gint64 size = (gint64) gst_cudamat_dtype_size (self->stored);
+  gint64 size = (gint64) gst_cudamat_dtype_size (draft->stored);
   GstCudamatView view;
 
-  gst_cudamat_draft_view (self, &view);
-  *first = *end = self->start;
+  gst_cudamat_draft_view (draft, &view);
+  *first = *end = draft->start;
   if (gst_cudamat_view_count (&view) == 0)
     return;
 
@@ -217,16 +219,16 @@ gst_cudamat_draft_extent (
 }
 
 void
-gst_cudamat_draft_trim (GstCudamatDraft *self)
+gst_cudamat_draft_trim (GstCudamatDraft *draft)
 {
   GPtrArray *kept = buffers_new ();
   gint64 first, end;
 
-  gst_cudamat_draft_extent (self, &first, &end);
-  self->start -= first;
+  gst_cudamat_draft_extent (draft, &first, &end);
+  draft->start -= first;
 
-  for (guint i = 0; i < self->data->len; i++) {
-    GstBuffer *buffer = self->data->pdata[i];
+  for (guint i = 0; i < draft->data->len; i++) {
+    GstBuffer *buffer = draft->data->pdata[i];
     gint64 size = (gint64) gst_buffer_get_size (buffer);
     gint64 from = MAX (first, 0), length = MIN (end, size) - from;
 
@@ -240,6 +242,6 @@ gst_cudamat_draft_trim (GstCudamatDraft *self)
     end -= size;
   }
 
-  g_ptr_array_unref (self->data);
-  self->data = kept;
+  g_ptr_array_unref (draft->data);
+  draft->data = kept;
 }

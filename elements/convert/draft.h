@@ -92,7 +92,7 @@ gboolean gst_cudamat_draft_align (GstCudamatDraft *draft);
 /* These three are for a draft whose walk has the lengths of its shape. */
 gboolean gst_cudamat_draft_pair (GstCudamatDraft *draft, GError **error);
 gboolean gst_cudamat_draft_reshape (
-    GstCudamatDraft *draft, const GstCudamatShape *shape, GError **error);
+    GstCudamatDraft *draft, const GstCudamatShape *wanted, GError **error);
 void gst_cudamat_draft_permute (GstCudamatDraft *draft, const gint *axes);
 
 /* All the stored values that are read, with an axis for the tensors first and

@@ -186,22 +186,23 @@ gst_cudamat_flexible_write (
     GstBuffer *buffer, const GstCudamatInfo *info, GError **error)
 {
   gsize size = sizeof (Header) + info->size;
-  g_autofree Header *header = g_try_malloc (size);
   GstMapInfo map;
 
-  if (!header)
-    return GST_CUDAMAT_FAIL (
-        error, NO_MEMORY, "no memory for a flexible tensor");
   if (!gst_cudamat_buffer_map (buffer, &map, error))
     return FALSE;
 
-  fill_header (header, info);
-  memcpy (header + 1, map.data, info->size);
+  Header *header = g_try_malloc (size);
+
+  if (header) {
+    fill_header (header, info);
+    memcpy (header + 1, map.data, info->size);
+  }
   gst_buffer_unmap (buffer, &map);
+  if (!header)
+    return GST_CUDAMAT_FAIL (
+        error, NO_MEMORY, "no memory for a flexible tensor");
 
-  gpointer data = g_steal_pointer (&header);
-
-  gst_buffer_replace_all_memory (
-      buffer, gst_memory_new_wrapped (0, data, size, 0, size, data, g_free));
+  gst_buffer_replace_all_memory (buffer,
+      gst_memory_new_wrapped (0, header, size, 0, size, header, g_free));
   return TRUE;
 }

@@ -30,7 +30,7 @@ parse_shape (GstCudamatShape *shape, const gchar *text, GError **error)
 }
 
 static gboolean
-parse_axes (GstCudamatRecipe *self, const gchar *text, GError **error)
+parse_axes (GstCudamatRecipe *recipe, const gchar *text, GError **error)
 {
   g_auto (GStrv) parts = g_strsplit (text, ",", GST_CUDAMAT_MAX_RANK);
   gint count = (gint) g_strv_length (parts);
@@ -41,12 +41,12 @@ parse_axes (GstCudamatRecipe *self, const gchar *text, GError **error)
 
     if (g_ascii_string_to_signed (
             g_strstrip (parts[i]), 10, -count, count - 1, &axis, NULL)) {
-      self->axes[i] = (gint) (axis < 0 ? axis + count : axis);
-      seen |= 1u << self->axes[i];
+      recipe->axes[i] = (gint) (axis < 0 ? axis + count : axis);
+      seen |= 1u << recipe->axes[i];
     }
   }
 
-  self->n_axes = count;
+  recipe->n_axes = count;
   return seen == (1u << count) - 1 ||
       GST_CUDAMAT_FAIL (error, SETTINGS,
           "axes=%s must name each axis once, counting from 0, as in axes=2,0,1",
@@ -80,10 +80,10 @@ check_iq (GstCudamatDType dtype, GError **error)
 }
 
 gboolean
-gst_cudamat_recipe_init (GstCudamatRecipe *self,
+gst_cudamat_recipe_init (GstCudamatRecipe *recipe,
     const GstCudamatConvertSettings *settings, GError **error)
 {
-  *self = (GstCudamatRecipe){
+  *recipe = (GstCudamatRecipe){
     .input_dtype = settings->input_dtype,
     .cast = settings->cast,
     .iq = settings->iq,
@@ -91,40 +91,41 @@ gst_cudamat_recipe_init (GstCudamatRecipe *self,
   };
 
   if (is_set (settings->slice)) {
-    self->slice = gst_cudamat_slice_parse (settings->slice, error);
-    if (!self->slice)
+    recipe->slice = gst_cudamat_slice_parse (settings->slice, error);
+    if (!recipe->slice)
       return FALSE;
   }
-  return (!self->iq || check_iq (self->cast.dtype, error)) &&
+  return (!recipe->iq || check_iq (recipe->cast.dtype, error)) &&
       (!is_set (settings->shape) ||
-          parse_shape (&self->shape, settings->shape, error)) &&
-      (!is_set (settings->axes) || parse_axes (self, settings->axes, error)) &&
-      check_framing (&self->framing, error);
+          parse_shape (&recipe->shape, settings->shape, error)) &&
+      (!is_set (settings->axes) ||
+          parse_axes (recipe, settings->axes, error)) &&
+      check_framing (&recipe->framing, error);
 }
 
 void
-gst_cudamat_recipe_clear (GstCudamatRecipe *self)
+gst_cudamat_recipe_clear (GstCudamatRecipe *recipe)
 {
-  g_clear_pointer (&self->slice, gst_cudamat_slice_free);
+  g_clear_pointer (&recipe->slice, gst_cudamat_slice_free);
 }
 
 gboolean
 gst_cudamat_recipe_cast (
-    const GstCudamatRecipe *self, GstCudamatDraft *draft, GError **error)
+    const GstCudamatRecipe *recipe, GstCudamatDraft *draft, GError **error)
 {
   GstCudamatAffine *cast = &draft->cast;
-  gboolean scaled = self->cast.scale != 1 || self->cast.offset != 0;
+  gboolean scaled = recipe->cast.scale != 1 || recipe->cast.offset != 0;
 
-  if (self->iq && gst_cudamat_dtype_is_complex (draft->stored)) {
+  if (recipe->iq && gst_cudamat_dtype_is_complex (draft->stored)) {
     return GST_CUDAMAT_FAIL (error, TYPE,
         "iq=true pairs real values, but the input is %s already",
         gst_cudamat_dtype_name (draft->stored));
   }
 
-  if (self->cast.dtype != GST_CUDAMAT_DTYPE_AUTO) {
-    cast->dtype = self->cast.dtype;
+  if (recipe->cast.dtype != GST_CUDAMAT_DTYPE_AUTO) {
+    cast->dtype = recipe->cast.dtype;
   } else if (gst_cudamat_dtype_is_integer (cast->dtype) &&
-      (scaled || self->iq)) {
+      (scaled || recipe->iq)) {
     cast->dtype = gst_cudamat_dtype_size (cast->dtype) <= 2
         ? GST_CUDAMAT_FLOAT32
         : GST_CUDAMAT_FLOAT64;
@@ -132,10 +133,10 @@ gst_cudamat_recipe_cast (
 
   if (gst_cudamat_dtype_is_integer (cast->dtype)) {
     *cast = (GstCudamatAffine){ cast->dtype, 1, 0 };
-  } else if (self->iq) {
+  } else if (recipe->iq) {
     cast->dtype = gst_cudamat_dtype_complex (cast->dtype);
   }
-  cast->scale *= self->cast.scale;
-  cast->offset = cast->offset * self->cast.scale + self->cast.offset;
+  cast->scale *= recipe->cast.scale;
+  cast->offset = cast->offset * recipe->cast.scale + recipe->cast.offset;
   return TRUE;
 }

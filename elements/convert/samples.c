@@ -8,21 +8,22 @@
 #include "kernels/error.h"
 
 gboolean
-gst_cudamat_samples_are_native (const GstCudamatSamples *self)
+gst_cudamat_samples_are_native (const GstCudamatSamples *samples)
 {
-  return self->depth == 8 * gst_cudamat_dtype_size (self->dtype) &&
-      (self->width == 1 || self->big_endian == (G_BYTE_ORDER == G_BIG_ENDIAN));
+  return samples->depth == 8 * gst_cudamat_dtype_size (samples->dtype) &&
+      (samples->width == 1 ||
+          samples->big_endian == (G_BYTE_ORDER == G_BIG_ENDIAN));
 }
 
 /* Constant sizes turn the loop over the bytes into a load and a swap. */
 static inline void
-unpack_sized (const GstCudamatSamples *self, guint8 *dest, const guint8 *src,
+unpack_sized (const GstCudamatSamples *samples, guint8 *dest, const guint8 *src,
     gsize length, guint width, guint size)
 {
-  guint spare = 64 - self->depth;
-  gboolean big_endian = self->big_endian;
+  guint spare = 64 - samples->depth;
+  gboolean big_endian = samples->big_endian;
   gboolean is_signed =
-      gst_cudamat_dtype_info (self->dtype)->kind == GST_CUDAMAT_KIND_SIGNED;
+      gst_cudamat_dtype_info (samples->dtype)->kind == GST_CUDAMAT_KIND_SIGNED;
   gsize low_bytes = G_BYTE_ORDER == G_BIG_ENDIAN ? sizeof (guint64) - size : 0;
 
   for (gsize i = 0; i < length; i++, src += width, dest += size) {
@@ -39,38 +40,44 @@ unpack_sized (const GstCudamatSamples *self, guint8 *dest, const guint8 *src,
 }
 
 static void
-unpack_row (const GstCudamatSamples *self, guint8 *dest, const guint8 *src,
+unpack_row (const GstCudamatSamples *samples, guint8 *dest, const guint8 *src,
     gsize length)
 {
-  if (gst_cudamat_samples_are_native (self))
-    memcpy (dest, src, length * self->width);
-  else if (self->width == 2)
-    unpack_sized (self, dest, src, length, 2, 2);
-  else if (self->width == 3)
-    unpack_sized (self, dest, src, length, 3, 4);
-  else if (self->width == 4)
-    unpack_sized (self, dest, src, length, 4, 4);
+  if (gst_cudamat_samples_are_native (samples))
+    memcpy (dest, src, length * samples->width);
+  else if (samples->width == 2)
+    unpack_sized (samples, dest, src, length, 2, 2);
+  else if (samples->width == 3)
+    unpack_sized (samples, dest, src, length, 3, 4);
+  else if (samples->width == 4)
+    unpack_sized (samples, dest, src, length, 4, 4);
   else
-    unpack_sized (self, dest, src, length, 8, 8);
+    unpack_sized (samples, dest, src, length, 8, 8);
 }
 
 GstBuffer *
-gst_cudamat_samples_unpack (const GstCudamatSamples *self, GstBuffer *buffer,
-    const gsize *starts, gsize n_rows, gsize length, GError **error)
+gst_cudamat_samples_unpack (const GstCudamatSamples *samples, GstBuffer *buffer,
+    const GstCudamatSampleRows *rows, GError **error)
 {
-  gsize row_size = length * gst_cudamat_dtype_size (self->dtype);
-  g_autofree guint8 *dest = g_try_malloc_n (n_rows, row_size);
+  gsize row_size = rows->length * gst_cudamat_dtype_size (samples->dtype);
   GstMapInfo map;
+
+  if (!gst_cudamat_buffer_map (buffer, &map, error))
+    return NULL;
+
+  guint8 *dest = g_try_malloc_n (rows->count, row_size);
+
+  for (gsize row = 0; dest && row < rows->count; row++) {
+    gsize start =
+        rows->starts ? rows->starts[row] : rows->first + row * rows->stride;
+
+    unpack_row (samples, dest + row * row_size, map.data + start, rows->length);
+  }
+  gst_buffer_unmap (buffer, &map);
 
   if (!dest) {
     GST_CUDAMAT_FAIL (error, NO_MEMORY, "no memory to unpack samples into");
     return NULL;
   }
-  if (!gst_cudamat_buffer_map (buffer, &map, error))
-    return NULL;
-
-  for (gsize row = 0; row < n_rows; row++)
-    unpack_row (self, dest + row * row_size, map.data + starts[row], length);
-  gst_buffer_unmap (buffer, &map);
-  return gst_buffer_new_wrapped (g_steal_pointer (&dest), n_rows * row_size);
+  return gst_buffer_new_wrapped (dest, rows->count * row_size);
 }

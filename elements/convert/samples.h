@@ -23,10 +23,17 @@ typedef struct
 /* Whether the samples are values of their type already. */
 gboolean gst_cudamat_samples_are_native (const GstCudamatSamples *samples);
 
-/* Copies @n_rows rows of @length samples, which begin at the bytes @starts of
- * @buffer, to a buffer of their type with nothing between the rows. */
+/* Where rows of samples lie in a buffer, in bytes: at starts or, if that is
+ * NULL, a stride apart. */
+typedef struct
+{
+  gsize count, length;
+  const gsize *starts;
+  gint64 first, stride;
+} GstCudamatSampleRows;
+
+/* Copies @rows to a buffer of their type, with nothing between them. */
 GstBuffer *gst_cudamat_samples_unpack (const GstCudamatSamples *samples,
-    GstBuffer *buffer, const gsize *starts, gsize n_rows, gsize length,
-    GError **error);
+    GstBuffer *buffer, const GstCudamatSampleRows *rows, GError **error);
 
 G_END_DECLS

@@ -4,17 +4,17 @@
 
 void
 gst_cudamat_sender_init (
-    GstCudamatSender *self, GstPad *srcpad, GstCudamatSite *site)
+    GstCudamatSender *sender, GstPad *srcpad, GstCudamatSite *site)
 {
-  *self = (GstCudamatSender){ .site = site };
-  gst_cudamat_outlet_init (&self->outlet, srcpad);
+  *sender = (GstCudamatSender){ .site = site };
+  gst_cudamat_outlet_init (&sender->outlet, srcpad);
 }
 
 void
-gst_cudamat_sender_reset (GstCudamatSender *self)
+gst_cudamat_sender_reset (GstCudamatSender *sender)
 {
-  gst_cudamat_outlet_reset (&self->outlet);
-  self->engine = NULL;
+  gst_cudamat_outlet_reset (&sender->outlet);
+  sender->engine = NULL;
 }
 
 static gboolean
@@ -26,38 +26,39 @@ takes (const GstCaps *peer, const gchar *text)
 }
 
 static GstCaps *
-choose_caps (GstCudamatSender *self, const GstCudamatInfo *info, GError **error)
+choose_caps (
+    GstCudamatSender *sender, const GstCudamatInfo *info, GError **error)
 {
-  g_autoptr (GstCaps) peer = gst_pad_peer_query_caps (self->outlet.pad, NULL);
+  g_autoptr (GstCaps) peer = gst_pad_peer_query_caps (sender->outlet.pad, NULL);
 
-  self->medium = GST_CUDAMAT_MEDIUM_TENSORS;
-  self->cast = (GstCudamatAffine){ info->dtype, 1, 0 };
-  self->row_stride = 0;
+  sender->medium = GST_CUDAMAT_MEDIUM_TENSORS;
+  sender->cast = (GstCudamatAffine){ info->dtype, 1, 0 };
+  sender->row_stride = 0;
 
   if (takes (peer, GST_CUDAMAT_CAPS))
-    return gst_cudamat_info_negotiate (info, self->outlet.pad, error);
+    return gst_cudamat_info_negotiate (info, sender->outlet.pad, error);
   if (takes (peer, GST_CUDAMAT_FLEXIBLE_CAPS "; " GST_CUDAMAT_LEGACY_CAPS)) {
     GstCaps *caps = gst_cudamat_nnstreamer_negotiate (info, peer, error);
 
     if (caps && takes (caps, GST_CUDAMAT_FLEXIBLE_CAPS))
-      self->medium = GST_CUDAMAT_MEDIUM_FLEXIBLE;
+      sender->medium = GST_CUDAMAT_MEDIUM_FLEXIBLE;
     return caps;
   }
   if (takes (peer, "audio/x-raw")) {
-    self->medium = GST_CUDAMAT_MEDIUM_AUDIO;
-    return gst_cudamat_audio_negotiate (info, peer, &self->cast, error);
+    sender->medium = GST_CUDAMAT_MEDIUM_AUDIO;
+    return gst_cudamat_audio_negotiate (info, peer, &sender->cast, error);
   }
   if (takes (peer, "video/x-raw")) {
-    self->medium = GST_CUDAMAT_MEDIUM_VIDEO;
+    sender->medium = GST_CUDAMAT_MEDIUM_VIDEO;
     return gst_cudamat_video_negotiate (
-        info, peer, &self->cast.dtype, &self->row_stride, error);
+        info, peer, &sender->cast.dtype, &sender->row_stride, error);
   }
   /* This says what is wanted instead. */
-  return gst_cudamat_info_negotiate (info, self->outlet.pad, error);
+  return gst_cudamat_info_negotiate (info, sender->outlet.pad, error);
 }
 
 static GstFlowReturn
-negotiate (GstCudamatSender *self, const GstCudamatDraft *draft,
+negotiate (GstCudamatSender *sender, const GstCudamatDraft *draft,
     GstCudamatEngine *engine, GError **error)
 {
   GstCudamatInfo info;
@@ -69,22 +70,22 @@ negotiate (GstCudamatSender *self, const GstCudamatDraft *draft,
   info.fps_d = draft->fps_d;
 
   /* Audio caps do not say how many frames a buffer has. */
-  if (self->medium == GST_CUDAMAT_MEDIUM_AUDIO)
-    self->info.shape.dims[0] = info.shape.dims[0];
+  if (sender->medium == GST_CUDAMAT_MEDIUM_AUDIO)
+    sender->info.shape.dims[0] = info.shape.dims[0];
   /* The readers are asked about one device. */
-  if (engine != self->engine)
-    gst_pad_mark_reconfigure (self->outlet.pad);
-  if (gst_cudamat_info_equal (&self->info, &info) &&
-      !gst_pad_needs_reconfigure (self->outlet.pad))
+  if (engine != sender->engine)
+    gst_pad_mark_reconfigure (sender->outlet.pad);
+  if (gst_cudamat_info_equal (&sender->info, &info) &&
+      !gst_pad_needs_reconfigure (sender->outlet.pad))
     return GST_FLOW_OK;
 
-  g_autoptr (GstCaps) caps = choose_caps (self, &info, error);
+  g_autoptr (GstCaps) caps = choose_caps (sender, &info, error);
   GstFlowReturn flow = caps
-      ? gst_cudamat_outlet_set_caps (&self->outlet, caps, engine)
+      ? gst_cudamat_outlet_set_caps (&sender->outlet, caps, engine)
       : GST_FLOW_ERROR;
 
-  self->info = info;
-  self->engine = flow == GST_FLOW_OK ? engine : NULL;
+  sender->info = info;
+  sender->engine = flow == GST_FLOW_OK ? engine : NULL;
   return flow;
 }
 
@@ -164,14 +165,14 @@ cut (const GstCudamatDraft *draft, guint index)
 
 /* Whether the data of @draft can be sent as it is, which trims it. */
 static gboolean
-is_ready (const GstCudamatSender *self, GstCudamatDraft *draft)
+is_ready (const GstCudamatSender *sender, GstCudamatDraft *draft)
 {
   gint64 count = gst_cudamat_shape_count (&draft->shape), first, end;
 
   if (count == 0 || draft->borrowed || !gst_cudamat_draft_is_plain (draft) ||
       !gst_cudamat_draft_is_contiguous (draft) ||
-      (self->row_stride > 0 &&
-          self->row_stride != count / draft->shape.dims[0]))
+      (sender->row_stride > 0 &&
+          sender->row_stride != count / draft->shape.dims[0]))
     return FALSE;
 
   /* A part of a block would bring all of it to the host. */
@@ -180,7 +181,7 @@ is_ready (const GstCudamatSender *self, GstCudamatDraft *draft)
 
   gst_cudamat_draft_extent (draft, &first, &end);
   if (block && !gst_cudamat_block_peek (block, GST_CUDAMAT_SIDE_HOST) &&
-      self->outlet.readers != GST_CUDAMAT_READERS_DEVICE &&
+      sender->outlet.readers != GST_CUDAMAT_READERS_DEVICE &&
       (gsize) (end - first) < gst_buffer_get_size (data))
     return FALSE;
 
@@ -199,31 +200,31 @@ is_ready (const GstCudamatSender *self, GstCudamatDraft *draft)
 
 /* Brings the data of @draft into the form that has been negotiated. */
 static gboolean
-finish (GstCudamatSender *self, GstCudamatDraft *draft, GError **error)
+finish (GstCudamatSender *sender, GstCudamatDraft *draft, GError **error)
 {
-  GstCudamatReaders readers = self->outlet.readers;
+  GstCudamatReaders readers = sender->outlet.readers;
   GstCudamatAffine *cast = &draft->cast;
 
-  cast->dtype = self->cast.dtype;
-  cast->scale *= self->cast.scale;
-  cast->offset = cast->offset * self->cast.scale + self->cast.offset;
+  cast->dtype = sender->cast.dtype;
+  cast->scale *= sender->cast.scale;
+  cast->offset = cast->offset * sender->cast.scale + sender->cast.offset;
 
-  if (self->medium == GST_CUDAMAT_MEDIUM_VIDEO) {
+  if (sender->medium == GST_CUDAMAT_MEDIUM_VIDEO) {
     GstCudamatShape picture;
 
     gst_cudamat_video_shape (&draft->shape, &picture);
     gst_cudamat_draft_set_shape (draft, &picture);
-    if (!gst_cudamat_site_align (self->site, draft, error))
+    if (!gst_cudamat_site_align (sender->site, draft, error))
       return FALSE;
   }
 
-  if (!is_ready (self, draft)) {
-    return gst_cudamat_site_compute (
-        self->site, self->engine, draft, self->row_stride, readers, error);
+  if (!is_ready (sender, draft)) {
+    return gst_cudamat_site_compute (sender->site, sender->engine, draft,
+        sender->row_stride, readers, error);
   }
   for (guint i = 0; i < draft->data->len; i++) {
     if (!gst_cudamat_site_hand_over (
-            self->site, draft->data->pdata[i], readers, error))
+            sender->site, draft->data->pdata[i], readers, error))
       return FALSE;
   }
   return TRUE;
@@ -231,14 +232,14 @@ finish (GstCudamatSender *self, GstCudamatDraft *draft, GError **error)
 
 /* Frees @buffers if it fails. */
 static gboolean
-add_headers (const GstCudamatSender *self, GstBuffer **buffers, guint count,
+add_headers (const GstCudamatSender *sender, GstBuffer **buffers, guint count,
     GError **error)
 {
   gboolean ok = TRUE;
 
   for (guint i = 0; ok && i < count; i++) {
     buffers[i] = gst_buffer_make_writable (buffers[i]);
-    ok = gst_cudamat_flexible_write (buffers[i], &self->info, error);
+    ok = gst_cudamat_flexible_write (buffers[i], &sender->info, error);
   }
   for (guint i = 0; !ok && i < count; i++)
     gst_buffer_unref (buffers[i]);
@@ -247,25 +248,28 @@ add_headers (const GstCudamatSender *self, GstBuffer **buffers, guint count,
 
 GstFlowReturn
 gst_cudamat_sender_send (
-    GstCudamatSender *self, GstCudamatDraft *draft, GError **error)
+    GstCudamatSender *sender, GstCudamatDraft *draft, GError **error)
 {
   GstFlowReturn flow = negotiate (
-      self, draft, gst_cudamat_site_choose (self->site, draft), error);
+      sender, draft, gst_cudamat_site_choose (sender->site, draft), error);
 
   if (flow != GST_FLOW_OK)
     return flow;
-  if (!finish (self, draft, error))
+  if (!finish (sender, draft, error))
     return GST_FLOW_ERROR;
 
   guint count = draft->stamps->len;
-  g_autofree GstBuffer **buffers = g_new (GstBuffer *, count);
+  GstBuffer **buffers = g_new (GstBuffer *, count);
 
   for (guint i = 0; i < count; i++)
     buffers[i] = cut (draft, i);
   /* With no other holder, the reader may work in place. */
   gst_cudamat_draft_clear (draft);
-  if (self->medium == GST_CUDAMAT_MEDIUM_FLEXIBLE &&
-      !add_headers (self, buffers, count, error))
-    return GST_FLOW_ERROR;
-  return gst_cudamat_outlet_push (&self->outlet, buffers, count);
+  if (sender->medium == GST_CUDAMAT_MEDIUM_FLEXIBLE &&
+      !add_headers (sender, buffers, count, error))
+    flow = GST_FLOW_ERROR;
+  else
+    flow = gst_cudamat_outlet_push (&sender->outlet, buffers, count);
+  g_free (buffers);
+  return flow;
 }

@@ -5,55 +5,58 @@
 #include "elements/common.h"
 #include "elements/convert/cudaframe.h"
 
+/* Those among which a reader is looked for. */
+#define MAX_GPUS 16
+
 void
-gst_cudamat_site_init (GstCudamatSite *self, GstPad *srcpad)
+gst_cudamat_site_init (GstCudamatSite *site, GstPad *srcpad)
 {
-  self->srcpad = srcpad;
-  g_mutex_init (&self->stats.lock);
+  site->srcpad = srcpad;
+  g_mutex_init (&site->stats.lock);
 }
 
 void
-gst_cudamat_site_finalize (GstCudamatSite *self)
+gst_cudamat_site_finalize (GstCudamatSite *site)
 {
-  g_mutex_clear (&self->stats.lock);
+  g_mutex_clear (&site->stats.lock);
 }
 
 static GstCudamatEngine *
-hold (GstCudamatSite *self, GstCudamatEngine *engine)
+hold (GstCudamatSite *site, GstCudamatEngine *engine)
 {
-  if (!g_slist_find (self->engines, engine)) {
+  if (!g_slist_find (site->engines, engine)) {
     gst_cudamat_pool_open (engine->pool);
-    self->engines = g_slist_prepend (self->engines, engine);
+    site->engines = g_slist_prepend (site->engines, engine);
   }
   return engine;
 }
 
 gboolean
 gst_cudamat_site_start (
-    GstCudamatSite *self, const gchar *device, GError **error)
+    GstCudamatSite *site, const gchar *device, GError **error)
 {
   gboolean named = device && !g_str_equal (device, "auto");
   GstCudamatEngine *engine = gst_cudamat_engine_open (
-      named ? device : "cpu", GST_PAD_PARENT (self->srcpad), error);
+      named ? device : "cpu", GST_PAD_PARENT (site->srcpad), error);
 
   if (!engine)
     return FALSE;
 
-  self->engines = g_slist_prepend (NULL, engine);
-  self->cpu = named ? NULL : engine;
-  self->for_frames = NULL;
-  self->warned = FALSE;
-  g_atomic_pointer_set (&self->named, named ? engine : NULL);
-  g_atomic_pointer_set (&self->reader, NULL);
-  gst_cudamat_site_reconfigure (self);
-  gst_cudamat_stats_start (&self->stats, engine->device);
+  site->engines = g_slist_prepend (NULL, engine);
+  site->cpu = named ? NULL : engine;
+  site->for_frames = NULL;
+  site->warned = FALSE;
+  g_atomic_pointer_set (&site->named, named ? engine : NULL);
+  g_atomic_pointer_set (&site->reader, NULL);
+  gst_cudamat_site_reconfigure (site);
+  gst_cudamat_stats_start (&site->stats, engine->device);
   return TRUE;
 }
 
 gboolean
-gst_cudamat_site_drain (GstCudamatSite *self, GError **error)
+gst_cudamat_site_drain (GstCudamatSite *site, GError **error)
 {
-  for (GSList *l = self->engines; l; l = l->next) {
+  for (GSList *l = site->engines; l; l = l->next) {
     if (!gst_cudamat_pool_drain (((GstCudamatEngine *) l->data)->pool, error))
       return FALSE;
   }
@@ -61,16 +64,16 @@ gst_cudamat_site_drain (GstCudamatSite *self, GError **error)
 }
 
 void
-gst_cudamat_site_stop (GstCudamatSite *self)
+gst_cudamat_site_stop (GstCudamatSite *site)
 {
-  gst_cudamat_site_drain (self, NULL);
-  g_clear_slist (&self->engines, (GDestroyNotify) gst_cudamat_engine_close);
+  gst_cudamat_site_drain (site, NULL);
+  g_clear_slist (&site->engines, (GDestroyNotify) gst_cudamat_engine_close);
 }
 
 void
-gst_cudamat_site_reconfigure (GstCudamatSite *self)
+gst_cudamat_site_reconfigure (GstCudamatSite *site)
 {
-  g_atomic_int_set (&self->reader_known, FALSE);
+  g_atomic_int_set (&site->reader_known, FALSE);
 }
 
 static gboolean
@@ -82,80 +85,81 @@ is_read_on (GstPad *srcpad, const gchar *device)
       GST_CUDAMAT_READERS_HOST;
 }
 
-/* The engine of a reader that is not content with the host's memory. The
- * questions have no caps, since they come before there are any. */
+/* The engine of a reader that is not content with the host's memory. Devices
+ * are asked for by name, which opens none of them, and without caps, of which
+ * there are none yet. */
 static GstCudamatEngine *
 find_reader (GstPad *srcpad)
 {
-  if (is_read_on (srcpad, "cpu") || !is_read_on (srcpad, NULL))
+  const gchar *chosen = g_getenv ("GST_CUDAMAT_DEVICE");
+
+  if (is_read_on (srcpad, "cpu"))
     return NULL;
+  if (chosen && is_read_on (srcpad, chosen))
+    return gst_cudamat_engine_get (chosen, NULL, NULL);
 
-  g_autoptr (GstQuery) query = gst_query_new_allocation (NULL, FALSE);
-  const GstStructure *params = NULL;
-  guint index;
+  for (guint index = 0; index < MAX_GPUS; index++) {
+    g_autofree gchar *name = g_strdup_printf ("cuda:%u", index);
 
-  /* Behind a capsfilter, or on one branch of a tee, a reader gives no name. */
-  if (gst_pad_peer_query (srcpad, query) &&
-      gst_query_find_allocation_meta (
-          query, gst_cudamat_meta_api_get_type (), &index))
-    gst_query_parse_nth_allocation_meta (query, index, &params);
-  return gst_cudamat_engine_get (
-      params ? gst_structure_get_string (params, "device") : NULL, NULL, NULL);
+    if (is_read_on (srcpad, name))
+      return gst_cudamat_engine_get (name, NULL, NULL);
+  }
+  return NULL;
 }
 
 /* The engine that is named or that reads our buffers, if there is one. Needs
  * the stream lock. */
 static GstCudamatEngine *
-get_preferred (GstCudamatSite *self)
+get_preferred (GstCudamatSite *site)
 {
-  if (self->named)
-    return self->named;
+  if (site->named)
+    return site->named;
 
-  if (g_atomic_int_compare_and_exchange (&self->reader_known, FALSE, TRUE)) {
-    g_atomic_pointer_set (&self->reader, find_reader (self->srcpad));
+  if (g_atomic_int_compare_and_exchange (&site->reader_known, FALSE, TRUE)) {
+    g_atomic_pointer_set (&site->reader, find_reader (site->srcpad));
     /* A flush cuts the questions short. */
-    if (GST_PAD_IS_FLUSHING (self->srcpad))
-      gst_cudamat_site_reconfigure (self);
+    if (GST_PAD_IS_FLUSHING (site->srcpad))
+      gst_cudamat_site_reconfigure (site);
   }
-  return self->reader;
+  return site->reader;
 }
 
 gboolean
-gst_cudamat_site_answer (GstCudamatSite *self, GstQuery *query, gsize size)
+gst_cudamat_site_answer (GstCudamatSite *site, GstQuery *query, gsize size)
 {
   GstCudamatEngine *engine = GST_QUERY_IS_SERIALIZED (query)
-      ? get_preferred (self)
-      : g_atomic_pointer_get (&self->named);
+      ? get_preferred (site)
+      : g_atomic_pointer_get (&site->named);
 
   if (!engine)
-    engine = g_atomic_pointer_get (&self->reader);
+    engine = g_atomic_pointer_get (&site->reader);
   /* With no preference, tensors are best left wherever they are. */
   return engine ? gst_cudamat_memory_answer (query, engine, size)
                 : gst_cudamat_meta_answer (query, NULL);
 }
 
 GstBuffer *
-gst_cudamat_site_borrow (GstCudamatSite *self, GstBuffer *frame, GError **error)
+gst_cudamat_site_borrow (GstCudamatSite *site, GstBuffer *frame, GError **error)
 {
-  GstElement *element = GST_PAD_PARENT (self->srcpad);
-  GstCudamatEngine *engine = get_preferred (self);
+  GstElement *element = GST_PAD_PARENT (site->srcpad);
+  GstCudamatEngine *engine = get_preferred (site);
   g_autoptr (GError) why_not = NULL;
   GstCudamatWork work;
 
-  if (!engine && !self->for_frames)
-    self->for_frames = gst_cudamat_engine_get ("auto", element, error);
-  if (!engine && !(engine = self->for_frames))
+  if (!engine && !site->for_frames)
+    site->for_frames = gst_cudamat_engine_get ("auto", element, error);
+  if (!engine && !(engine = site->for_frames))
     return NULL;
 
   /* The work only counts the bytes: there is no launch to end it after. */
-  gst_cudamat_work_begin (&work, hold (self, engine));
+  gst_cudamat_work_begin (&work, hold (site, engine));
 
   GstBuffer *buffer =
       gst_cudamat_cuda_frame_borrow (frame, &work, &why_not, error);
 
-  gst_cudamat_stats_add (&self->stats, &work, 0, 0);
-  if (buffer && why_not && !self->warned) {
-    self->warned = TRUE;
+  gst_cudamat_stats_add (&site->stats, &work, 0, 0);
+  if (buffer && why_not && !site->warned) {
+    site->warned = TRUE;
     GST_ELEMENT_WARNING (element, RESOURCE, READ,
         ("frames in CUDA memory go through the host to reach %s: %s",
             engine->device->name, why_not->message),
@@ -176,21 +180,21 @@ get_owner (GstBuffer *buffer)
 }
 
 GstCudamatEngine *
-gst_cudamat_site_choose (GstCudamatSite *self, const GstCudamatDraft *draft)
+gst_cudamat_site_choose (GstCudamatSite *site, const GstCudamatDraft *draft)
 {
-  GstCudamatEngine *engine = self->named;
+  GstCudamatEngine *engine = site->named;
 
   for (guint i = 0; !engine && i < draft->data->len; i++)
     engine = get_owner (draft->data->pdata[i]);
   if (!engine)
-    engine = get_preferred (self);
+    engine = get_preferred (site);
   if (!engine)
-    engine = self->cpu;
+    engine = site->cpu;
 
-  g_mutex_lock (&self->stats.lock);
-  self->stats.device_name = engine->device->name;
-  g_mutex_unlock (&self->stats.lock);
-  return hold (self, engine);
+  g_mutex_lock (&site->stats.lock);
+  site->stats.device_name = engine->device->name;
+  g_mutex_unlock (&site->stats.lock);
+  return hold (site, engine);
 }
 
 /* Describes in @out the row-major result of @in, and returns its length. */
@@ -212,7 +216,7 @@ lay_out_result (
 
 /* Returns a buffer of the values of @draft, which is not empty. */
 static GstBuffer *
-launch (GstCudamatSite *self, GstCudamatEngine *engine, GstCudamatDraft *draft,
+launch (GstCudamatSite *site, GstCudamatEngine *engine, GstCudamatDraft *draft,
     const GstCudamatAffine *cast, gint64 row_stride, GstCudamatReaders readers,
     GError **error)
 {
@@ -234,7 +238,7 @@ launch (GstCudamatSite *self, GstCudamatEngine *engine, GstCudamatDraft *draft,
     return NULL;
 
   device->ops->range_push (
-      device, GST_OBJECT_NAME (GST_PAD_PARENT (self->srcpad)));
+      device, GST_OBJECT_NAME (GST_PAD_PARENT (site->srcpad)));
   gst_cudamat_work_begin (&work, engine);
 
   gboolean ok = gst_cudamat_work_read (&work, (GstBuffer **) draft->data->pdata,
@@ -252,19 +256,19 @@ launch (GstCudamatSite *self, GstCudamatEngine *engine, GstCudamatDraft *draft,
 
   ok = gst_cudamat_work_end (&work, ok, error);
   device->ops->range_pop (device);
-  gst_cudamat_stats_add (&self->stats, &work, 0, ok);
+  gst_cudamat_stats_add (&site->stats, &work, 0, ok);
   return ok ? g_steal_pointer (&result) : NULL;
 }
 
 /* Replaces the data of @draft with its stored values, cast by @cast. */
 static gboolean
-rewrite (GstCudamatSite *self, GstCudamatEngine *engine, GstCudamatDraft *draft,
+rewrite (GstCudamatSite *site, GstCudamatEngine *engine, GstCudamatDraft *draft,
     const GstCudamatAffine *cast, gint64 row_stride, GstCudamatReaders readers,
     GError **error)
 {
   GstBuffer *result = gst_cudamat_shape_count (&draft->shape) == 0
       ? gst_buffer_new ()
-      : launch (self, engine, draft, cast, row_stride, readers, error);
+      : launch (site, engine, draft, cast, row_stride, readers, error);
 
   if (!result)
     return FALSE;
@@ -276,7 +280,7 @@ rewrite (GstCudamatSite *self, GstCudamatEngine *engine, GstCudamatDraft *draft,
 }
 
 gboolean
-gst_cudamat_site_compute (GstCudamatSite *self, GstCudamatEngine *engine,
+gst_cudamat_site_compute (GstCudamatSite *site, GstCudamatEngine *engine,
     GstCudamatDraft *draft, gint64 row_stride, GstCudamatReaders readers,
     GError **error)
 {
@@ -284,7 +288,7 @@ gst_cudamat_site_compute (GstCudamatSite *self, GstCudamatEngine *engine,
 
   if (draft->pair_stride)
     cast.dtype = gst_cudamat_dtype_real (cast.dtype);
-  if (!rewrite (self, engine, draft, &cast, row_stride, readers, error))
+  if (!rewrite (site, engine, draft, &cast, row_stride, readers, error))
     return FALSE;
 
   draft->stored = draft->cast.dtype;
@@ -296,11 +300,11 @@ gst_cudamat_site_compute (GstCudamatSite *self, GstCudamatEngine *engine,
 
 gboolean
 gst_cudamat_site_pack (
-    GstCudamatSite *self, GstCudamatDraft *draft, GError **error)
+    GstCudamatSite *site, GstCudamatDraft *draft, GError **error)
 {
   if (!draft->borrowed && gst_cudamat_draft_is_contiguous (draft)) {
     gst_cudamat_draft_trim (draft);
-  } else if (!rewrite (self, gst_cudamat_site_choose (self, draft), draft,
+  } else if (!rewrite (site, gst_cudamat_site_choose (site, draft), draft,
                  &(GstCudamatAffine){ draft->stored, 1, 0 }, 0,
                  GST_CUDAMAT_READERS_DEVICE, error)) {
     return FALSE;
@@ -311,14 +315,14 @@ gst_cudamat_site_pack (
 
 gboolean
 gst_cudamat_site_align (
-    GstCudamatSite *self, GstCudamatDraft *draft, GError **error)
+    GstCudamatSite *site, GstCudamatDraft *draft, GError **error)
 {
   return gst_cudamat_draft_align (draft) ||
-      gst_cudamat_site_pack (self, draft, error);
+      gst_cudamat_site_pack (site, draft, error);
 }
 
 gboolean
-gst_cudamat_site_hand_over (GstCudamatSite *self, GstBuffer *buffer,
+gst_cudamat_site_hand_over (GstCudamatSite *site, GstBuffer *buffer,
     GstCudamatReaders readers, GError **error)
 {
   GstCudamatEngine *engine = get_owner (buffer);
@@ -333,14 +337,14 @@ gst_cudamat_site_hand_over (GstCudamatSite *self, GstBuffer *buffer,
       gst_cudamat_block_fetch (gst_cudamat_buffer_peek_block (buffer, NULL),
           GST_CUDAMAT_SIDE_HOST, &work.downloaded, error);
 
-  gst_cudamat_stats_add (&self->stats, &work, 0, 0);
+  gst_cudamat_stats_add (&site->stats, &work, 0, 0);
   return ok;
 }
 
 void
-gst_cudamat_site_count (GstCudamatSite *self, guint buffers)
+gst_cudamat_site_count (GstCudamatSite *site, guint buffers)
 {
-  g_mutex_lock (&self->stats.lock);
-  self->stats.buffers += buffers;
-  g_mutex_unlock (&self->stats.lock);
+  g_mutex_lock (&site->stats.lock);
+  site->stats.buffers += buffers;
+  g_mutex_unlock (&site->stats.lock);
 }

@@ -70,7 +70,7 @@ parse_item (Item *item, gchar *text)
 GstCudamatSlice *
 gst_cudamat_slice_parse (const gchar *text, GError **error)
 {
-  g_autoptr (GstCudamatSlice) self = g_new0 (GstCudamatSlice, 1);
+  GstCudamatSlice *slice = g_new0 (GstCudamatSlice, 1);
   gsize length = strlen (text);
   gsize bracket = text[0] == '[' && text[length - 1] == ']';
   g_autofree gchar *inner = g_strndup (text + bracket, length - 2 * bracket);
@@ -78,8 +78,8 @@ gst_cudamat_slice_parse (const gchar *text, GError **error)
   guint ellipses = 0;
   Item item;
 
-  self->text = g_strdup (text);
-  self->items = g_array_new (FALSE, FALSE, sizeof (Item));
+  slice->text = g_strdup (text);
+  slice->items = g_array_new (FALSE, FALSE, sizeof (Item));
 
   for (guint i = 0; parts[i]; i++) {
     if (!parse_item (&item, parts[i]) ||
@@ -88,25 +88,26 @@ gst_cudamat_slice_parse (const gchar *text, GError **error)
           "slice=%s: \"%s\" is not an index, start:stop:step with a step other "
           "than 0, None, or the only \"...\"",
           text, parts[i]);
+      gst_cudamat_slice_free (slice);
       return NULL;
     }
-    self->n_axes += item.kind == ITEM_RANGE || item.kind == ITEM_INDEX;
-    g_array_append_val (self->items, item);
+    slice->n_axes += item.kind == ITEM_RANGE || item.kind == ITEM_INDEX;
+    g_array_append_val (slice->items, item);
   }
 
   if (ellipses == 0) {
     item = (Item){ ITEM_ELLIPSIS, OPEN, OPEN, 1 };
-    g_array_append_val (self->items, item);
+    g_array_append_val (slice->items, item);
   }
-  return g_steal_pointer (&self);
+  return slice;
 }
 
 void
-gst_cudamat_slice_free (GstCudamatSlice *self)
+gst_cudamat_slice_free (GstCudamatSlice *slice)
 {
-  g_free (self->text);
-  g_array_unref (self->items);
-  g_free (self);
+  g_free (slice->text);
+  g_array_unref (slice->items);
+  g_free (slice);
 }
 
 static gint64
@@ -131,7 +132,7 @@ pick_range (const Item *item, gint64 length)
   if (span <= 0)
     return (Pick){ 0, 0, 1 };
 
-  gint64 count = (span - 1) / ABS (item->step) + 1;
+  gint64 count = ABS ((span - 1) / item->step) + 1;
 
   return (Pick){ first, count, count > 1 ? item->step : 1 };
 }
@@ -194,7 +195,7 @@ add_axis (GstCudamatWalk *walk, gint64 length, gint64 stride, GError **error)
 }
 
 static gboolean
-pick_index (const GstCudamatSlice *self, const Item *item,
+pick_index (const GstCudamatSlice *slice, const Item *item,
     const GstCudamatShape *shape, gint axis, Pick *pick, GError **error)
 {
   gint64 length = shape->dims[axis];
@@ -203,12 +204,12 @@ pick_index (const GstCudamatSlice *self, const Item *item,
   return (pick->first >= 0 && pick->first < length) ||
       GST_CUDAMAT_FAIL (error, SHAPE,
           "slice=%s: index %" G_GINT64_FORMAT " is outside axis %d of %s",
-          self->text, item->start, axis, GST_CUDAMAT_SHAPE_STR (shape));
+          slice->text, item->start, axis, GST_CUDAMAT_SHAPE_STR (shape));
 }
 
 /* Applies @item to the draft's @axis, and adds what is left of it to @walk. */
 static gboolean
-take_axis (const GstCudamatSlice *self, const Item *item, gint axis,
+take_axis (const GstCudamatSlice *slice, const Item *item, gint axis,
     GstCudamatDraft *draft, gint64 *position, GstCudamatWalk *walk,
     GError **error)
 {
@@ -220,7 +221,7 @@ take_axis (const GstCudamatSlice *self, const Item *item, gint axis,
       return GST_CUDAMAT_FAIL (error, SETTINGS,
           "slice=%s: the first axis of audio or bytes runs through the whole "
           "stream, and takes only start:stop:step with nothing negative",
-          self->text);
+          slice->text);
     }
 
     Item own = shift_range (item, *position);
@@ -232,7 +233,7 @@ take_axis (const GstCudamatSlice *self, const Item *item, gint axis,
     draft->rate /= item->step;
   } else if (item->kind != ITEM_INDEX) {
     pick = pick_range (item, length);
-  } else if (!pick_index (self, item, &draft->shape, axis, &pick, error)) {
+  } else if (!pick_index (slice, item, &draft->shape, axis, &pick, error)) {
     return FALSE;
   }
 
@@ -243,25 +244,26 @@ take_axis (const GstCudamatSlice *self, const Item *item, gint axis,
 }
 
 gboolean
-gst_cudamat_slice_apply (const GstCudamatSlice *self, GstCudamatDraft *draft,
+gst_cudamat_slice_apply (const GstCudamatSlice *slice, GstCudamatDraft *draft,
     gint64 *position, GError **error)
 {
-  gint unnamed = draft->shape.rank - self->n_axes, axis = 0;
+  gint unnamed = draft->shape.rank - slice->n_axes, axis = 0;
   GstCudamatWalk walk = { 0 };
 
   if (unnamed < 0) {
     return GST_CUDAMAT_FAIL (error, SHAPE,
-        "slice=%s has %d axes, but the input, %s, has %d", self->text,
-        self->n_axes, GST_CUDAMAT_SHAPE_STR (&draft->shape), draft->shape.rank);
+        "slice=%s has %d axes, but the input, %s, has %d", slice->text,
+        slice->n_axes, GST_CUDAMAT_SHAPE_STR (&draft->shape),
+        draft->shape.rank);
   }
 
-  for (guint i = 0; i < self->items->len; i++) {
-    const Item *item = &g_array_index (self->items, Item, i);
+  for (guint i = 0; i < slice->items->len; i++) {
+    const Item *item = &g_array_index (slice->items, Item, i);
 
     for (gint n = item->kind == ITEM_ELLIPSIS ? unnamed : 1; n > 0; n--) {
       if (item->kind == ITEM_NEW_AXIS
               ? !add_axis (&walk, 1, 0, error)
-              : !take_axis (self, item, axis++, draft, position, &walk, error))
+              : !take_axis (slice, item, axis++, draft, position, &walk, error))
         return FALSE;
     }
   }

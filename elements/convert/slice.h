@@ -13,8 +13,6 @@ typedef struct _GstCudamatSlice GstCudamatSlice;
 GstCudamatSlice *gst_cudamat_slice_parse (const gchar *text, GError **error);
 void gst_cudamat_slice_free (GstCudamatSlice *slice);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCudamatSlice, gst_cudamat_slice_free)
-
 /* For a draft whose walk has the lengths of its shape. With @position, the
  * draft is a piece of a stream, cut anywhere: the outermost axis is then the
  * whole stream's, and @position counts its rows. */

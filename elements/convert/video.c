@@ -36,16 +36,10 @@ static gboolean
 unpack_rows (GstCudamatDraft *draft, const GstCudamatSamples *samples,
     gint64 stride, gint64 length, GError **error)
 {
-  gint64 height = draft->shape.dims[0];
-  g_autofree gsize *starts = g_try_new (gsize, height);
-
-  if (!starts)
-    return GST_CUDAMAT_FAIL (error, NO_MEMORY, "no memory for video rows");
-  for (gint64 row = 0; row < height; row++)
-    starts[row] = draft->start + row * stride;
-
+  GstCudamatSampleRows padded = { draft->shape.dims[0], length, NULL,
+    draft->start, stride };
   GstBuffer *rows = gst_cudamat_samples_unpack (
-      samples, draft->data->pdata[0], starts, height, length, error);
+      samples, draft->data->pdata[0], &padded, error);
 
   if (!rows)
     return FALSE;

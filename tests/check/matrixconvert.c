@@ -12,9 +12,8 @@
 #include "tests/check/suite.h"
 
 #define AUDIO "audio/x-raw,format=U8,channels=1,rate=1000,layout=interleaved"
-#define VIDEO(format, width, height) \
-  "video/x-raw,framerate=5/1,format=" format ",width=" #width ",height" \
-                                                              "=" #height
+#define VIDEO(format, w, h) \
+  "video/x-raw,framerate=5/1,format=" format ",width=" #w ",height=" #h
 #define TENSOR(dimensions) \
   "other/tensors,format=static,num_tensors=1,types=uint8,framerate=0/1," \
   "dimensions=(string)" dimensions
@@ -38,6 +37,14 @@ harness_new (const gchar *settings, const gchar *caps)
 
   gst_harness_set_src_caps_str (h, caps);
   return h;
+}
+
+static void
+harness_free (GstHarness *h)
+{
+  /* Its messages would keep the element alive. */
+  gst_bus_set_flushing (GST_ELEMENT_BUS (h->element), TRUE);
+  gst_harness_teardown (h);
 }
 
 /* The bytes @first, @first + 1 and so on, which are @first ms into a stream. */
@@ -113,7 +120,7 @@ expect_refusal (GstHarness *h, GstBuffer *buffer, const gchar *words)
   ck_assert_int_eq (gst_harness_push (h, buffer), GST_FLOW_ERROR);
   gst_harness_push_event (h, gst_event_new_eos ());
   expect_message (h, GST_MESSAGE_ERROR, words);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 
 static guint64
@@ -153,7 +160,7 @@ GST_START_TEST (test_nothing_to_do_passes_the_buffer)
 
     fail_unless (out == in && gst_buffer_is_writable (out));
     assert_equals_uint64 (get_stat (h, "launches"), 0);
-    gst_harness_teardown (h);
+    harness_free (h);
   }
 }
 GST_END_TEST;
@@ -176,7 +183,7 @@ GST_START_TEST (test_windows_have_the_time_of_their_first_row)
   expect_time (h, 101, 4, FALSE);
   expect_caps (h, "other/tensors,dimensions=(string)10:1:1:1,rate=250.0");
   ck_assert_int_eq (gst_harness_buffers_in_queue (h), 0);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -188,7 +195,7 @@ GST_START_TEST (test_windows_without_a_rate_go_by_durations)
     push (h, ramp (8 * i, 8));
   for (guint i = 0; i < 3; i++)
     expect_time (h, 10 * i, 10, FALSE);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -202,7 +209,7 @@ GST_START_TEST (test_a_step_divides_the_rate)
   expect_time (h, 2, 8, FALSE);
   expect_time (h, 10, 4, FALSE);
   expect_caps (h, "other/tensors,rate=250.0");
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -213,7 +220,7 @@ GST_START_TEST (test_windows_add_latency)
   gst_harness_set_upstream_latency (h, 5 * GST_MSECOND);
   push (h, ramp (0, 1));
   assert_equals_uint64 (gst_harness_query_latency (h), 23 * GST_MSECOND);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -231,7 +238,7 @@ GST_START_TEST (test_a_flush_drops_what_is_held)
   gst_harness_push_event (h, gst_event_new_eos ());
   EXPECT (h, 51, 52, 53);
   ck_assert_int_eq (gst_harness_buffers_in_queue (h), 0);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -262,7 +269,7 @@ GST_START_TEST (test_no_window_spans_a_break)
   push (h, ramp (10, 6));
   EXPECT (h, 8, 0, 0);
   EXPECT (h, 10, 11, 12, 13, 14, 15);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -279,7 +286,7 @@ GST_START_TEST (test_plays_twice)
   push (h, ramp (7, 2));
   EXPECT (h, 7, 8);
   assert_equals_uint64 (get_stat (h, "buffers"), 1);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -296,7 +303,7 @@ GST_START_TEST (test_a_list_takes_one_launch)
   EXPECT (h, 8, 10, 9, 11);
   assert_equals_uint64 (get_stat (h, "buffers"), 3);
   assert_equals_uint64 (get_stat (h, "launches"), 1);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -341,7 +348,7 @@ GST_START_TEST (test_only_metas_of_no_medium_go_along)
   fail_if (gst_buffer_get_video_meta (out));
   assert_equals_uint64 (
       gst_buffer_get_reference_timestamp_meta (out, clock)->timestamp, 77);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -359,7 +366,7 @@ GST_START_TEST (test_video_changes_size)
   EXPECT (h, 0, 1, 2, 4, 5, 6);
   EXPECT (h, 0, 1, 2, 3, 4);
   EXPECT (h, 0, 1, 2, 4, 5, 6);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -393,7 +400,7 @@ GST_START_TEST (test_follows_a_change_of_peer)
   gst_harness_set_sink_caps_str (h, "video/x-raw,framerate=[1/1,60/1]");
   push (h, ramp (0, 4));
   expect_caps (h, "video/x-raw,format=GRAY8,width=2,height=2,framerate=30/1");
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -574,7 +581,7 @@ GST_START_TEST (test_cuda_frames_stay_on_the_device)
   assert_equals_uint64 (get_stat (h, "bytes-uploaded"), 0);
   assert_equals_uint64 (get_stat (h, "bytes-downloaded"), 0);
   EXPECT (h, 10, 11, 15, 16);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -591,7 +598,7 @@ GST_START_TEST (test_foreign_cuda_frames_go_through_the_host)
   }
   expect_message (h, GST_MESSAGE_WARNING, "through the host");
   fail_unless (get_stat (h, "bytes-downloaded") >= 2 * sizeof frame.on_host);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -611,7 +618,7 @@ GST_START_TEST (test_windows_stay_on_the_device)
   fail_unless (gst_cudamat_buffer_is_on_device (
       first, gst_cudamat_engine_get ("auto", NULL, NULL)));
   EXPECT (h, 3, 4, 5);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -622,7 +629,7 @@ GST_START_TEST (test_only_the_slice_is_downloaded)
   push (h, device_ramp (0, 200));
   EXPECT (h, 2, 3);
   assert_equals_uint64 (get_stat (h, "bytes-downloaded"), 2);
-  gst_harness_teardown (h);
+  harness_free (h);
 }
 GST_END_TEST;
 
@@ -647,7 +654,7 @@ GST_START_TEST (test_a_failing_device_is_one_error)
     gst_cudamat_late_fail (0, FALSE);
     if (failed)
       expect_message (h, GST_MESSAGE_ERROR, GST_CUDAMAT_LATE_FAULT);
-    gst_harness_teardown (h);
+    harness_free (h);
     assert_equals_uint64 (
         gst_cudamat_late_get_stats ().bytes[GST_CUDAMAT_SIDE_DEVICE], 0);
     if (!failed) {

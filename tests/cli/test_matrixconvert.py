@@ -328,6 +328,21 @@ def test_video_crosses_the_bus_as_bytes(launch):
     assert run.stats["d"]["bytes-downloaded"] == 3 * 8 * 640 * 4 * crosses
 
 
+@pytest.mark.parametrize("settings", ["", "shape=1x-1 window=2 hop=1"])
+def test_recycled_frames_stay_whole(launch, settings):
+    """Large frames come from a pinned pool, and are held after they have been pushed."""
+    source = (
+        "videotestsrc num-buffers=12 pattern=snow ! video/x-raw,format=GRAY8,width=512,height=300"
+    )
+    launch(
+        f"{source} ! filesink location=frames {source} ! matrixconvert {settings} ! matrixqueue "
+        "! cudamatadd b=1 ! matrixsink location=out.npy"
+    )
+    x = np.fromfile(launch.folder / "frames", np.uint8).reshape(12, -1).astype(np.int32) + 1
+    wanted = frame(x, 2, 1) if settings else x.reshape(-1, 512)
+    assert_array_equal(np.load(launch.folder / "out.npy"), wanted)
+
+
 @pytest.mark.parametrize(
     "between", ["", "queue !", "matrixqueue !", "matrixconvert !", "other/tensors !", "tee !"]
 )
