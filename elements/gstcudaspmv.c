@@ -17,6 +17,7 @@
 #include "elements/operator/operator.h"
 
 #define DEFAULT_TRANSPOSE FALSE
+#define DEFAULT_STOCHASTIC FALSE
 #define DEFAULT_ITERATIONS 1
 
 enum
@@ -34,6 +35,7 @@ static const GstCudamatOperandSpec operands[] = {
 typedef struct
 {
   gboolean transpose;
+  gboolean stochastic;
   gint iterations;
 } Settings;
 
@@ -52,7 +54,7 @@ struct _GstCudamatSparseProduct
   /* op (M) on the device, and what it was made from. */
   GstCudamatSparse *matrix;
   guint64 version;
-  gboolean transposed;
+  gboolean transposed, stochastic;
   GstCudamatSparseForm form;
 };
 
@@ -73,7 +75,11 @@ gst_cudamat_spmv_stop (GstCudamatOperator *op, GstCudamatDevice *device)
 static void
 gst_cudamat_spmv_configure (GstCudamatOperator *op, GstCudamatPlan *plan)
 {
-  GST_CUDAMAT_SPMV (op)->settings = GST_CUDAMAT_SPMV (op)->properties;
+  GstCudamatSparseProduct *self = GST_CUDAMAT_SPMV (op);
+
+  self->settings = self->properties;
+  plan->fractional = plan->real_only =
+      self->settings.stochastic ? "stochastic=true" : NULL;
 }
 
 static gboolean
@@ -128,20 +134,29 @@ update_matrix (
       ? GST_CUDAMAT_SPARSE_AUTO
       : GST_CUDAMAT_SPARSE_ONCE;
   g_autoptr (GstCudamatCsr) transposed = NULL;
+  g_autoptr (GstCudamatCsr) scaled = NULL;
 
   if (self->matrix && self->version == version && self->form == form &&
-      self->transposed == self->settings.transpose)
+      self->transposed == self->settings.transpose &&
+      self->stochastic == self->settings.stochastic)
     return TRUE;
 
   gst_cudamat_spmv_stop (GST_CUDAMAT_OPERATOR (self), job->device);
-  if (self->settings.transpose)
-    csr = transposed = gst_cudamat_csr_transpose (csr, error);
+  if (self->settings.transpose) {
+    transposed = gst_cudamat_csr_transpose (csr, error);
+    csr = transposed;
+  }
+  if (csr && self->settings.stochastic) {
+    scaled = gst_cudamat_csr_stochastic (csr, error);
+    csr = scaled;
+  }
   if (csr)
     self->matrix = job->device->ops->sparse_new (job->device, csr, form, error);
 
   self->version = version;
   self->form = form;
   self->transposed = self->settings.transpose;
+  self->stochastic = self->settings.stochastic;
   return self->matrix != NULL;
 }
 
@@ -228,6 +243,12 @@ gst_cudamat_spmv_class_init (GstCudamatSparseProductClass *klass)
       g_param_spec_boolean ("transpose", "Transpose",
           "Multiply by the transpose of M", DEFAULT_TRANSPOSE,
           GST_CUDAMAT_PARAM_SETTING));
+  gst_cudamat_operator_class_add_setting (op_class,
+      offsetof (GstCudamatSparseProduct, properties.stochastic),
+      g_param_spec_boolean ("stochastic", "Stochastic",
+          "Divide each column of op (M) by its sum, unless that is 0, as for a "
+          "random walk on a graph",
+          DEFAULT_STOCHASTIC, GST_CUDAMAT_PARAM_SETTING));
   gst_cudamat_operator_class_add_setting (op_class,
       offsetof (GstCudamatSparseProduct, properties.iterations),
       g_param_spec_int ("iterations", "Iterations",

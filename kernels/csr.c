@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "kernels/cast.h"
 #include "kernels/error.h"
 
 GstCudamatCsr *
@@ -104,6 +105,44 @@ gst_cudamat_csr_transpose (const GstCudamatCsr *csr, GError **error)
           (const guint8 *) csr->values + i * size, size);
     }
   }
+  return result;
+}
+
+GstCudamatCsr *
+gst_cudamat_csr_stochastic (const GstCudamatCsr *csr, GError **error)
+{
+  GstCudamatCsr *result =
+      gst_cudamat_csr_new (csr->dtype, csr->rows, csr->cols, csr->nnz, error);
+
+  if (!result)
+    return NULL;
+
+  gdouble *values = g_try_new0 (gdouble, csr->nnz + csr->cols + 1);
+
+  if (!values) {
+    GST_CUDAMAT_FAIL (error, NO_MEMORY,
+        "out of memory for summing a sparse matrix of %" G_GINT64_FORMAT
+        " entries",
+        csr->nnz);
+    gst_cudamat_csr_free (result);
+    return NULL;
+  }
+
+  gdouble *sums = values + csr->nnz;
+
+  gst_cudamat_cast (
+      values, GST_CUDAMAT_FLOAT64, csr->values, csr->dtype, csr->nnz);
+  for (gint64 i = 0; i < csr->nnz; i++)
+    sums[csr->columns[i]] += values[i];
+  for (gint64 i = 0; i < csr->nnz; i++) {
+    result->columns[i] = csr->columns[i];
+    if (sums[csr->columns[i]] != 0)
+      values[i] /= sums[csr->columns[i]];
+  }
+  gst_cudamat_cast (
+      result->values, csr->dtype, values, GST_CUDAMAT_FLOAT64, csr->nnz);
+  memcpy (result->row_ptr, csr->row_ptr, (csr->rows + 1) * sizeof (gint64));
+  g_free (values);
   return result;
 }
 

@@ -34,6 +34,11 @@ gboolean gst_cudamat_csr_validate (const GstCudamatCsr *csr, GError **error);
 GstCudamatCsr *gst_cudamat_csr_transpose (
     const GstCudamatCsr *csr, GError **error);
 
+/* A copy of a real floating matrix with each column divided by its sum, unless
+ * that is zero. */
+GstCudamatCsr *gst_cudamat_csr_stochastic (
+    const GstCudamatCsr *csr, GError **error);
+
 /* Keeps the elements of a row-major matrix that have any bit set. */
 GstCudamatCsr *gst_cudamat_csr_from_dense (gconstpointer data,
     GstCudamatDType dtype, gint64 rows, gint64 cols, GError **error);
