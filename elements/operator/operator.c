@@ -390,8 +390,9 @@ gst_cudamat_operator_class_init (GstCudamatOperatorClass *klass)
           pairing_get_type (), DEFAULT_PAIRING, GST_CUDAMAT_PARAM_READY));
   g_object_class_install_property (object_class, PROP_TIMING,
       g_param_spec_boolean ("timing", "Timing",
-          "Add compute-time, in nanoseconds, to the statistics", DEFAULT_TIMING,
-          GST_CUDAMAT_PARAM_PLAYING));
+          "Add compute-time, and the best-time of one launch, to the "
+          "statistics, in nanoseconds",
+          DEFAULT_TIMING, GST_CUDAMAT_PARAM_PLAYING));
   g_object_class_install_property (object_class, PROP_STATS,
       g_param_spec_boxed ("stats", "Statistics",
           "device, buffers, launches, bytes-uploaded and bytes-downloaded; "

@@ -10,6 +10,7 @@ gst_cudamat_stats_start (GstCudamatStats *self, GstCudamatDevice *device)
   self->buffers = self->launches = 0;
   self->uploaded = self->downloaded = 0;
   self->compute_time = 0;
+  self->best_time = GST_CLOCK_TIME_NONE;
   g_mutex_unlock (&self->lock);
 }
 
@@ -70,6 +71,7 @@ gst_cudamat_stats_collect (GstCudamatStats *self, GstCudamatDevice *device,
 
     g_mutex_lock (&self->lock);
     self->compute_time += elapsed;
+    self->best_time = MIN (self->best_time, elapsed);
     g_mutex_unlock (&self->lock);
     device->ops->event_free (device, g_queue_pop_head (&self->events));
     device->ops->event_free (device, g_queue_pop_head (&self->events));
@@ -93,5 +95,7 @@ gst_cudamat_stats_get (GstCudamatStats *self, gboolean timing)
   if (timing)
     gst_structure_set (
         s, "compute-time", G_TYPE_UINT64, self->compute_time, NULL);
+  if (timing && self->compute_time > 0)
+    gst_structure_set (s, "best-time", G_TYPE_UINT64, self->best_time, NULL);
   return s;
 }

@@ -18,6 +18,8 @@ typedef struct
   guint64 uploaded;
   guint64 downloaded;
   guint64 compute_time;
+  /* Of the quickest launch, or GST_CLOCK_TIME_NONE. */
+  guint64 best_time;
 
   /* Timed events, a start and an end for each launch that is not yet counted.
    */
