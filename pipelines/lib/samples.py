@@ -1,0 +1,130 @@
+"""Makes up an input for a recipe: samples.py PATH, where the file's name says which."""
+
+import sys
+import wave
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+rng = np.random.default_rng(0)
+
+ROWS, COLUMNS = np.indices((96, 128))
+RADIUS = np.hypot(ROWS - 47.5, COLUMNS - 63.5)
+DARK = (100 + 20 * (COLUMNS % 8)).astype(np.float32)
+FLAT = (1 - 0.4 * (RADIUS / 80) ** 2).astype(np.float32)
+
+
+def save_table(path: Path, table: np.ndarray, header: str = "") -> None:
+    np.savetxt(path, table, fmt="%.6g", delimiter=",", header=header, comments="")
+
+
+def sensor(path: Path) -> None:
+    """An accelerometer that is turned over."""
+    angle = np.linspace(0, np.pi, 20)
+    gravity = np.column_stack([np.sin(angle), 0 * angle, np.cos(angle)])
+    save_table(path, gravity + rng.normal(0, 0.01, gravity.shape), "x,y,z")
+
+
+def eeg(path: Path) -> None:
+    """Eight channels with offsets and mains hum, and bursts of 10 Hz in the last three."""
+    index = np.arange(900)[:, None]
+    time = index / 250
+    bursts = np.sin(2 * np.pi * 10 * time) * np.sin(np.pi * time / 1.2) ** 2
+    signal = bursts * [0, 0, 0, 0, 0, 10, 40, 20] + 200 * np.sin(2 * np.pi * 50 * time)
+    signal += rng.uniform(-5000, 5000, 8) + rng.normal(0, 2, signal.shape)
+    save_table(path, np.hstack([index, signal]), "sample,Fp1,Fp2,C3,C4,P7,P8,O1,O2")
+
+
+def array(path: Path) -> None:
+    """Eight microphones 4 cm apart hear 1.2 kHz from -40 degrees and 1.8 kHz from 30."""
+    time = np.arange(32000)[:, None] / 16000
+    lead = np.arange(8) * 0.04 / 343
+    sound = np.zeros((len(time), 8))
+    for pitch, angle in (1200, -40), (1800, 30):
+        sound += 0.3 * np.sin(2 * np.pi * pitch * (time + lead * np.sin(np.radians(angle))))
+    with wave.open(str(path), "wb") as file:
+        file.setparams((8, 2, 16000, 0, "NONE", ""))
+        file.writeframes((sound * 32767).astype("<i2").tobytes())
+
+
+def digits(path: Path) -> None:
+    """Noisy seven-segment digits, with the label last."""
+    segments: dict[str, Any] = {
+        "a": np.s_[0, 2:6],
+        "b": np.s_[0:4, 5],
+        "c": np.s_[3:8, 5],
+        "d": np.s_[7, 2:6],
+        "e": np.s_[3:8, 2],
+        "f": np.s_[0:4, 2],
+        "g": np.s_[3, 2:6],
+    }
+    lit = ["abcdef", "bc", "abdeg", "abcdg", "bcfg", "acdfg", "acdefg", "abc", "abcdefg", "abcdfg"]
+    glyphs = np.zeros((10, 8, 8))
+    for glyph, names in zip(glyphs, lit, strict=True):
+        for name in names:
+            glyph[segments[name]] = 12
+    labels = rng.integers(10, size=300)
+    pixels = glyphs[labels].reshape(-1, 64) + rng.integers(5, size=(300, 64))
+    save_table(path, np.column_stack([pixels, labels]))
+
+
+def frames(path: Path) -> None:
+    """A diffraction ring that widens from frame to frame."""
+    ring = np.linspace(20, 40, 12)[:, None, None]
+    light = 50 + 2000 * np.exp(-(((RADIUS - ring) / 2) ** 2))
+    (rng.poisson(light * FLAT) + DARK).astype("<u2").tofile(path)
+
+
+def table(path: Path) -> None:
+    """Four correlated variables."""
+    save_table(path, rng.normal(size=(2500, 4)) @ rng.normal(size=(4, 4)) + [1, 2, 3, 4], "a,b,c,d")
+
+
+def radio(path: Path) -> None:
+    """Carriers at 1/8 and -1/4 of the sample rate, in noise."""
+    turn = 2j * np.pi * np.arange(20000)
+    pairs = (0.5 * np.exp(turn / 8) + 0.05 * np.exp(-turn / 4)).view(np.float64)
+    np.rint(127.5 + 128 * rng.normal(pairs, 0.02)).astype(np.uint8).tofile(path)
+
+
+def vectors(path: Path) -> None:
+    """Vectors of 64 features, in clusters."""
+    centres = rng.normal(size=(30, 64))[rng.integers(30, size=600)]
+    np.save(path, rng.normal(centres, 0.5).astype(np.float32))
+
+
+def graph(path: Path) -> None:
+    """Links that favour the first of 200 nodes. The last 20 link to nothing."""
+    links = np.column_stack([rng.integers(180, size=1000), 200 * rng.random(1000) ** 3])
+    links = np.unique(links.astype(int), axis=0) + 1
+    header = f"%%MatrixMarket matrix coordinate pattern general\n200 200 {len(links)}"
+    np.savetxt(path, links, fmt="%d", header=header, comments="")
+
+
+def block(path: Path) -> None:
+    """Two layers, from 64 features to 128 and back."""
+    shapes = [(64, 128), (128,), (128, 64), (64,)]
+    w1, b1, w2, b2 = (rng.normal(0, 0.1, shape).astype(np.float32) for shape in shapes)
+    np.savez(path, w1=w1, b1=b1, w2=w2, b2=b2)
+
+
+MAKERS: dict[str, Callable[[Path], None]] = {
+    "array.wav": array,
+    "block.npz": block,
+    "dark.npy": lambda path: np.save(path, DARK),
+    "digits.csv": digits,
+    "eeg.csv": eeg,
+    "flat.npy": lambda path: np.save(path, FLAT),
+    "frames.raw": frames,
+    "graph.mtx": graph,
+    "radio.cu8": radio,
+    "sensor.csv": sensor,
+    "table.csv": table,
+    "vectors.npy": vectors,
+}
+
+if __name__ == "__main__":
+    target = Path(sys.argv[1])
+    MAKERS[target.name](target)
