@@ -9,6 +9,7 @@ gst_controller_dep = dependency('gstreamer-controller-1.0', version : gst_req)
 
 subdir('bench')
 subdir('check')
+subdir('soak')
 
 test('all', find_program('run'),
   env : {'CUDAMAT_BUILD' : meson.project_build_root()},

@@ -147,7 +147,7 @@ step_when_unequal (GstCudamatOperatorPrivate *self, GError **error)
       stream->eos ? "" : "at least ", stream->received,
       GST_PAD_NAME (other->pad), other->eos ? "" : "at least ",
       other->received);
-  return STEP_FAIL;
+  return STEP_CUT;
 }
 
 static Step
@@ -188,7 +188,7 @@ check_pad (GstCudamatOperatorPrivate *self, GstCudamatOperand *operand,
   if ((inlet->received == 0 || !paired) && !(at_end && operand->current)) {
     GST_CUDAMAT_FAIL (error, SHAPE, "pad %s ended without a buffer",
         GST_PAD_NAME (inlet->pad));
-    return STEP_FAIL;
+    return STEP_CUT;
   }
   if (at_end)
     return STEP_BATCH;

@@ -143,6 +143,7 @@ typedef enum
   STEP_GAP,    /* the same, with caps first if they can be known */
   STEP_BATCH,  /* launch the batch */
   STEP_FINISH, /* end the stream with the event */
+  STEP_CUT,    /* post the error, unless another has cut an input short */
   STEP_FAIL,   /* post the error */
 } Step;
 

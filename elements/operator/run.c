@@ -79,7 +79,9 @@ take_step (GstCudamatOperatorPrivate *self, Step step, GstEvent *event,
 {
   GstFlowReturn flow = GST_FLOW_OK;
 
-  if (step == STEP_FAIL) {
+  if (step == STEP_CUT && gst_cudamat_has_failed (self->element)) {
+    flow = GST_FLOW_ERROR;
+  } else if (step == STEP_CUT || step == STEP_FAIL) {
     flow = gst_cudamat_post_error (self->element, error);
   } else if (step == STEP_BATCH) {
     flow = gst_cudamat_launch_buffers (

@@ -160,7 +160,8 @@ G_DEFINE_TYPE (CountSink, count_sink, GST_TYPE_BASE_SINK)
 static gboolean
 count_sink_event (GstBaseSink *sink, GstEvent *event)
 {
-  if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT)
+  if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT ||
+      GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP)
     g_atomic_int_set (&COUNT_SINK (sink)->received, 0);
   return GST_BASE_SINK_CLASS (count_sink_parent_class)->event (sink, event);
 }

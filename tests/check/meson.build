@@ -1,10 +1,10 @@
 check_sources = files(
+  '../chunks.c',
   'api.c',
   'apidevice.c',
-  'fortran.c',
-  '../chunks.c',
   'counter.c',
   'cudagemm.c',
+  'fortran.c',
   'info.c',
   'kernel_binary.c',
   'kernel_cast.c',
@@ -22,18 +22,25 @@ check_sources = files(
   'matrixsink.c',
   'matrixtestsrc.c',
   'nnstreamer.c',
+  'operator_batches.c',
+  'operator_events.c',
+  'operator_faults.c',
+  'operator_gpu.c',
+  'operator_pipelines.c',
+  'operator_races.c',
+  'operators.c',
   'readers.c',
   'reference.c',
   'rig.c',
-  'tables.c',
-  'operator_batches.c',
-  'operator_events.c',
-  'operator_gpu.c',
-  'operators.c',
-  'reference.c',
-  'rig.c',
   'stand.c',
+  'tables.c',
 )
+
+if get_option('b_sanitize') == 'thread'
+  check_sources += files('../sanitizers/glibsync.c')
+elif get_option('b_sanitize').contains('address')
+  check_sources += files('../sanitizers/startup.c')
+endif
 
 executable('check', check_sources,
   dependencies : [core_dep, gst_check_dep, gst_app_dep, gst_controller_dep])

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Keeps LeakSanitizer from reporting what libraries allocate as they load: GLib
+ * lets go of its first table of quarks on purpose. A suppression cannot name
+ * that, since stacks end at code that has no frame pointers. */
+
+#include <sanitizer/lsan_interface.h>
+
+__attribute__ ((section (".preinit_array"),
+    used)) static void (*const before_libraries) (void) = __lsan_disable;
+
+__attribute__ ((constructor)) static void
+after_libraries (void)
+{
+  __lsan_enable ();
+}

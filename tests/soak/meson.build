@@ -1,0 +1,1 @@
+executable('soak', 'soak.c', '../check/counter.c', dependencies : core_dep)
