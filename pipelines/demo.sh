@@ -24,11 +24,23 @@ cd "$work"
 decoder=decodebin
 gst-inspect-1.0 --exists decodebin || decoder=wavparse
 
-gst-launch-1.0 -m filesrc location=sound.wav ! "$decoder" ! audioconvert ! audioresample \
+mkfifo errors
+LC_ALL=C gst-launch-1.0 -m filesrc location=sound.wav ! "$decoder" ! audioconvert ! audioresample \
   ! audio/x-raw,rate=16000,channels=1 ! matrixconvert window=1024 hop=160 windows=60000 tail=pad \
   ! cudagemm b=dft.npy activation=power ! cudaspmv matrix=mel.npy \
   ! cudamatadd b=1e-5 activation=log10 \
-  ! matrixscope style=waterfall ! pngenc snapshot=true ! filesink location=picture.png >messages
+  ! matrixscope style=waterfall ! pngenc snapshot=true ! filesink location=picture.png \
+  >messages 2>errors &
+
+# gst-launch-1.0 can wait for ever after a decoder's early error.
+while IFS= read -r line; do
+  echo "$line" >&2
+  if [[ $line == *"doesn't want to preroll"* ]]; then
+    kill $! 2>/dev/null || true
+    exit 1
+  fi
+done <errors
+wait $!
 
 if [[ ! -s picture.png ]]; then
   echo "there is no sound in ${1:-}" >&2

@@ -111,12 +111,12 @@ gst_cudamat_slice_free (GstCudamatSlice *slice)
 }
 
 static gint64
-resolve_bound (gint64 bound, gint64 length, gint64 step, gboolean is_start)
+resolve_bound (gint64 bound, gint64 length, gboolean forward, gboolean is_start)
 {
-  gint64 low = step < 0 ? -1 : 0, high = length + low;
+  gint64 low = forward ? 0 : -1, high = length + low;
 
   if (bound == OPEN)
-    return is_start == (step > 0) ? low : high;
+    return is_start == forward ? low : high;
   if (bound < 0)
     bound += length;
   return CLAMP (bound, low, high);
@@ -125,9 +125,10 @@ resolve_bound (gint64 bound, gint64 length, gint64 step, gboolean is_start)
 static Pick
 pick_range (const Item *item, gint64 length)
 {
-  gint64 first = resolve_bound (item->start, length, item->step, TRUE);
-  gint64 stop = resolve_bound (item->stop, length, item->step, FALSE);
-  gint64 span = item->step > 0 ? stop - first : first - stop;
+  gboolean forward = item->step > 0;
+  gint64 first = resolve_bound (item->start, length, forward, TRUE);
+  gint64 stop = resolve_bound (item->stop, length, forward, FALSE);
+  gint64 span = forward ? stop - first : first - stop;
 
   if (span <= 0)
     return (Pick){ 0, 0, 1 };
