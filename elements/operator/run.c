@@ -107,7 +107,8 @@ gst_cudamat_run_queue (GstCudamatOperatorPrivate *self, GstCudamatInlet *caller)
 
   GST_PAD_STREAM_LOCK (self->outlet.pad);
   g_mutex_lock (&self->lock);
-  for (;;) {
+  /* A thread whose pad is being flushed must get back to it. */
+  while (!caller || !caller->flushing) {
     g_autoptr (GError) error = NULL;
     GstEvent *event = NULL;
     Step step = gst_cudamat_pairing_next_step (self, &event, &error);

@@ -95,6 +95,29 @@ g_atomic_ref_count_compare (gatomicrefcount *count, gint value)
   return equal;
 }
 
+/* Only the last reference is left to GStreamer, so as to know which that is. */
+void
+gst_mini_object_unref (GstMiniObject *object)
+{
+  __tsan_release (object);
+  for (gint refs = g_atomic_int_get (&object->refcount); refs > 1; refs = g_atomic_int_get (&object->refcount)) {
+    if (g_atomic_int_compare_and_exchange (&object->refcount, refs, refs - 1))
+      return;
+  }
+  __tsan_acquire (object);
+  REAL (gst_mini_object_unref) (object);
+}
+
+gboolean
+gst_mini_object_is_writable (const GstMiniObject *object)
+{
+  gboolean writable = REAL (gst_mini_object_is_writable) (object);
+
+  if (writable)
+    __tsan_acquire ((gpointer) object);
+  return writable;
+}
+
 /* Work that one thread starts on another. */
 typedef struct
 {
