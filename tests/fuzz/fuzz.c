@@ -2,6 +2,8 @@
 
 #include "tests/fuzz/fuzz.h"
 
+#include <gst/gst.h>
+#include <sanitizer/lsan_interface.h>
 #include <string.h>
 
 #include "tests/chunks.h"
@@ -18,6 +20,19 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   copy[size] = '\0';
   fuzz (copy, size);
   return 0;
+}
+
+void
+fuzz_init_gstreamer (void)
+{
+  if (gst_is_initialized ())
+    return;
+
+  /* What GStreamer sets up lasts as long as the process. */
+  __lsan_disable ();
+  g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE);
+  gst_init (NULL, NULL);
+  __lsan_enable ();
 }
 
 static GstCudamatReadOptions

@@ -11,6 +11,9 @@
 /* @data is followed by a NUL that @size does not count. */
 void fuzz (const gchar *data, gsize size);
 
+/* For the targets that need GStreamer; only the first call does anything. */
+void fuzz_init_gstreamer (void);
+
 /* Reads @data as @format, whole and in chunks, and aborts unless both give the
  * same. Its last byte chooses the options. */
 void fuzz_reader (GstCudamatReadFormat format, const gchar *data, gsize size);

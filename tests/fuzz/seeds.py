@@ -79,6 +79,12 @@ def auto():
         yield wrap(next(table()))
 
 
+def flexible():
+    for code, size, lengths in [(7, 4, [3, 2, 1, 1]), (5, 1, [1] * 16), (10, 2, [5])]:
+        fields = [0xFEEDCCED, 0xDE001000, code, *lengths]
+        yield np.array(fields, "<u4").tobytes().ljust(128 + size * np.prod(lengths), b"\0")
+
+
 READERS = {make.__name__: make for make in (auto, fmmv, mtx, npy, npz, safetensors, table)}
 
 
@@ -87,6 +93,8 @@ def main(target, folder):
     seeds = re.findall(rb"Seed: (.*)", source.read_bytes())
     if target in READERS:
         seeds += [file + bytes([choice]) for file in READERS[target]() for choice in CHOICES]
+    elif target == "flexible":
+        seeds += flexible()
     for i, seed in enumerate(seeds):
         Path(folder, f"seed-{i}").write_bytes(seed)
 

@@ -27,10 +27,7 @@ fuzz (const gchar *data, gsize size)
   g_autofree gchar *text = g_strconcat ("other/tensors,", data, NULL);
   GstCudamatInfo info, again;
 
-  if (!gst_is_initialized ()) {
-    g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE);
-    gst_init (NULL, NULL);
-  }
+  fuzz_init_gstreamer ();
 
   /* GStreamer's own parser warns of some strings. */
   g_log_set_always_fatal (0);
