@@ -244,13 +244,16 @@ next_message (Stand *stand, GstMessageType types, GstClockTime timeout)
 {
   GstMessage *message;
 
-  while ((message = gst_bus_timed_pop_filtered (stand->bus, timeout,
-              types | GST_MESSAGE_ERROR | GST_MESSAGE_WARNING))) {
+  /* A filtered pop frees other messages with the bus locked, which deadlocks if
+   * one holds the last reference to a linked pad. */
+  types |= GST_MESSAGE_ERROR | GST_MESSAGE_WARNING;
+  while ((message = gst_bus_timed_pop (stand->bus, timeout))) {
     const GstStructure *details = NULL;
 
     if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR)
       gst_message_parse_error_details (message, &details);
-    if (!details || !gst_structure_has_field (details, "flow-return"))
+    if ((GST_MESSAGE_TYPE (message) & types) &&
+        (!details || !gst_structure_has_field (details, "flow-return")))
       break;
     gst_message_unref (message);
   }
