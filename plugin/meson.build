@@ -14,7 +14,7 @@ cudamatrix_dep = declare_dependency(link_with : cudamatrix_lib,
 meson.override_dependency(library_name, cudamatrix_dep)
 
 shared_module('gstcudamatrix', 'plugin.c',
-  dependencies : cudamatrix_dep,
+  dependencies : [cudamatrix_dep, dependency('dl')],
   gnu_symbol_visibility : 'hidden',
   install : true,
   install_dir : plugin_dir,

@@ -3,9 +3,26 @@
 /* The file that GStreamer loads. The elements live in the library, so that a
  * program that links to it shares their types. */
 
+#include <dlfcn.h>
 #include <gst/cudamatrix/cudamatrix.h>
 
+static gboolean
+plugin_init (GstPlugin *plugin)
+{
+  Dl_info library;
+
+  /* The registry must look again when the library changes and this does not. */
+  if (dladdr (gst_cudamat_register_elements, &library)) {
+    g_autofree gchar *path = g_canonicalize_filename (library.dli_fname, NULL);
+    g_autofree gchar *folder = g_path_get_dirname (path);
+    g_autofree gchar *name = g_path_get_basename (path);
+
+    gst_plugin_add_dependency_simple (
+        plugin, NULL, folder, name, GST_PLUGIN_DEPENDENCY_FLAG_NONE);
+  }
+  return gst_cudamat_register_elements (plugin);
+}
+
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, cudamatrix,
-    "Matrix operations on tensor streams, with CUDA",
-    gst_cudamat_register_elements, VERSION, "LGPL", PACKAGE,
-    "Unknown package origin")
+    "Matrix operations on tensor streams, with CUDA", plugin_init, VERSION,
+    "LGPL", PACKAGE, "Unknown package origin")
