@@ -111,6 +111,11 @@ def traffic(pipeline, element):
     return stats["bytes-uploaded"], stats["bytes-downloaded"]
 
 
+def test_the_example(zerocopy, xp, capsys):
+    zerocopy.main(type(xp).__name__.lower())
+    assert capsys.readouterr().out == "[[10.0, 1.0], [15.0, 0.0]]\n0 bytes up, 0 down\n"
+
+
 @pytest.mark.parametrize("rows", [3, 2048])
 def test_a_chain_moves_no_bytes(zerocopy, xp, rows):
     line = f"cudagemm name=g device={xp.device} ! queue ! cudamatadd name=a b=1 device={xp.device}"
