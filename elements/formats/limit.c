@@ -20,18 +20,31 @@ read_figure (
   return figure > 0 ? figure * unit : fallback;
 }
 
+/* What is left under a limit of the process, whose use follows @label. */
+static guint64
+get_headroom (int resource, const gchar *label)
+{
+  struct rlimit limit;
+
+  if (getrlimit (resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+    return G_MAXUINT64;
+
+  guint64 used = read_figure ("/proc/self/status", label, 1024, 0);
+
+  return limit.rlim_cur - MIN (used, limit.rlim_cur);
+}
+
 guint64
 gst_cudamat_limit_default (void)
 {
   guint64 bytes = read_figure ("/proc/meminfo", "MemAvailable:", 1024,
       (guint64) sysconf (_SC_PHYS_PAGES) * sysconf (_SC_PAGESIZE));
   guint64 group = read_figure ("/sys/fs/cgroup/memory.max", "", 1, bytes);
-  struct rlimit limit;
+  guint64 space = get_headroom (RLIMIT_AS, "VmSize:");
+  guint64 data = get_headroom (RLIMIT_DATA, "VmData:");
 
-  bytes = MIN (bytes, group);
-  if (getrlimit (RLIMIT_AS, &limit) == 0)
-    bytes = MIN (bytes, limit.rlim_cur);
-  return bytes / 2;
+  bytes = MIN (MIN (bytes, group), MIN (space, data));
+  return MAX (bytes / 2, 1);
 }
 
 gboolean

@@ -12,7 +12,7 @@ G_BEGIN_DECLS
 #define GST_CUDAMAT_MAX_HEADER 100000000
 #define GST_CUDAMAT_MAX_WRAPPERS 3
 
-/* Half of the memory that this process can get now. */
+/* Half of the memory that this process can get now; never 0. */
 guint64 gst_cudamat_limit_default (void);
 
 /* Fails if @count things of @size bytes are more than @max_bytes. The error
