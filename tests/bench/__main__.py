@@ -22,7 +22,7 @@ def parse_arguments():
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help="the rows to run, of: " + " ".join(ROWS))
     add("--json", type=Path, metavar="FILE", help="write a line of JSON for each row")
-    add("--chart", type=Path, metavar="FILE", help="draw the stream rows, as SVG or PNG")
+    add("--chart", type=Path, metavar="FILE", help="draw the results, as SVG or PNG")
     add("--replay", type=Path, metavar="FILE", help="take the results from --json's file")
     add("--device", default="cuda", choices=["cuda", "cpu", "late"], help="for the GPU's rows")
     add("--scale", type=float, default=1, help="shrink each axis by this factor, to try things")

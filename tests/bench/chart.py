@@ -1,60 +1,107 @@
-"""Draws the stream rows as bars: ours against each peer."""
+"""Draws the results as bars: each stream against its peers, and the operators' ratios."""
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.transforms import blended_transform_factory
 
-OURS, PEER, OTHER, INK = "#1a7f4b", "#56606b", "#b9c0c8", "#1f2328"
-BAR_INCHES = 0.27
+OURS, PEER, OTHER, INK, FAINT = "#1a8a52", "#57606a", "#c9cfd6", "#1f2328", "#656d76"
+# In inches.
+WIDTH, MARGIN, NAMES, BAR, HEADING, FOOT = 9.4, 0.25, 3, 0.26, 0.8, 0.45
 
-# For each row: what it shows, and the unit of its bars.
-PANELS = {
+# For each stream: its title, what its bars show, and their unit.
+STREAMS = {
     "small-stream": (
-        "A stream of 16×256 frames, three layers: time a frame (lower is better)",
+        "A stream of small frames",
+        "16×256 frames through three layers, host to host. Time a frame; lower is better.",
         "µs",
     ),
-    "lone-frame": ("One frame at a time: median latency (lower is better)", "µs"),
-    "large-stream": ("32 MiB buffers: throughput each way (higher is better)", "GB/s"),
+    "lone-frame": (
+        "One frame at a time",
+        "The same layers. Median latency; lower is better.",
+        "µs",
+    ),
+    "large-stream": (
+        "A stream of large buffers",
+        "32 MiB each, host to host. Throughput each way; higher is better.",
+        "GB/s",
+    ),
 }
+OPERATORS = "Operators on the GPU", "Speed as a multiple of the fastest peer's, which is the white line. Higher is better."
+# A bar that is longer than this many times its peer's is cut.
+LONGEST = 8
 
 
-def draw_panel(axes, record):
-    title, unit = PANELS[record["name"]]
-    times = {"cudamatrix": record["ours"] / 1e6, **record["peer_seconds"]}
-    names = sorted(times, key=times.get)
-    values = [
-        times[name] * 1e6 if unit == "µs" else record["bytes"] / times[name] / 1e9 for name in names
-    ]
-    colours = {"cudamatrix": OURS, record["peer_name"]: PEER}
-    labels = [
-        f"{value:,.{2 if value < 10 else 1}f} {unit}"
-        + (f", {record['ratio']:.2f}× the speed of the peer" if name == "cudamatrix" else "")
-        + (", the peer" if name == record["peer_name"] else "")
-        for name, value in zip(names, values, strict=True)
-    ]
-    bars = axes.barh(names, values, 0.72, color=[colours.get(name, OTHER) for name in names])
-    axes.bar_label(bars, labels, padding=4)
-    axes.get_yticklabels()[names.index("cudamatrix")].set_fontweight("bold")
-    axes.set_title(title, loc="left", fontsize=10, fontweight="bold")
-    # Room for the labels, of which ours is the longest.
-    reach = max(1.3 * max(values), 2.1 * values[names.index("cudamatrix")])
-    axes.set(xticks=[], xlim=(0, reach), ylim=(len(names) - 0.5, -0.5))
-    axes.tick_params(length=0)
-    axes.spines[["top", "right", "bottom"]].set_visible(False)
+def stream_bars(record):
+    """(name, length, colour, label) of each bar. Of the peer's variants, only it is shown."""
+    unit, peer = STREAMS[record["name"]][2], record["peer_name"]
+    family = peer.split(",")[0]
+    times = {n: s for n, s in record["peer_seconds"].items() if not n.startswith(family)}
+    times |= {"cudamatrix": record["ours"] / 1e6, peer: record["peer"] / 1e6}
+    for name in sorted(times, key=times.get):
+        value = times[name] * 1e6 if unit == "µs" else record["bytes"] / times[name] / 1e9
+        colour, note = {
+            "cudamatrix": (OURS, f"   {record['ratio']:.2f}× the speed of the peer"),
+            peer: (PEER, "   the peer"),
+        }.get(name, (OTHER, ""))
+        yield name, value, colour, f"{value:,.{2 if value < 10 else 1}f} {unit}{note}"
+
+
+def operator_bars(records):
+    for record in sorted(records, key=lambda record: -record["ratio"]):
+        ratio = record["ratio"]
+        label = f"{ratio:.2f}×   {record['peer_name']}"
+        yield record["name"], min(ratio, LONGEST), OURS, label
+
+
+def draw_panel(figure, top, title, subtitle, bars):
+    """Below `top`, which is in inches from the bottom."""
+    inches, height = figure.dpi_scale_trans, figure.get_figheight()
+    names, lengths, colours, labels = zip(*bars, strict=True)
+    figure.text(MARGIN, top - 0.42, title, transform=inches, size=12, weight="bold")
+    figure.text(MARGIN, top - 0.64, subtitle, transform=inches, color=FAINT)
+
+    box = NAMES, top - HEADING - BAR * len(bars), WIDTH - NAMES - MARGIN, BAR * len(bars)
+    axes = figure.add_axes([n / whole for n, whole in zip(box, (WIDTH, height) * 2, strict=True)])
+    axes.barh(range(len(bars)), lengths, 0.68, color=colours)
+    # Room for each label, at about an 80th of the width a letter.
+    reach = max(n / (1 - 0.0125 * (len(text) + 2)) for n, text in zip(lengths, labels, strict=True))
+    axes.set(xlim=(0, reach), ylim=(len(bars) - 0.5, -0.5))
+    axes.axis("off")
+
+    beside = blended_transform_factory(axes.transAxes, axes.transData)
+    for i, (name, length, _, label) in enumerate(bars):
+        style = {"color": OURS, "weight": "bold"} if name == "cudamatrix" else {}
+        axes.text(-0.015, i, name, transform=beside, ha="right", va="center_baseline", **style)
+        axes.text(length + 0.012 * reach, i, label, va="center_baseline", **style)
+    return axes
+
+
+def mark_ratios(axes, bars):
+    axes.axvline(1, color="white", linewidth=0.8)
+    for i, (_, length, _, _) in enumerate(bars):
+        if length == LONGEST:
+            axes.plot([0.93 * length, 0.95 * length], [i + 0.5, i - 0.5], color="white", lw=3)
 
 
 def draw(records, path):
-    shown = [record for record in records if record["name"] in PANELS and "ratio" in record]
-    if not shown:
-        raise ValueError(f"no chart is drawn, since none of {', '.join(PANELS)} has a result")
-    bars = [len(record["peer_seconds"]) + 1 for record in shown]
+    results = [record for record in records if "ratio" in record]
+    streams = [record for record in results if record["name"] in STREAMS]
+    # Only work on a GPU has a floor.
+    operators = [record for record in results if record["floor_share"] and record not in streams]
+    panels = [(*STREAMS[record["name"]][:2], list(stream_bars(record))) for record in streams]
+    if operators:
+        panels.append((*OPERATORS, list(operator_bars(operators))))
+    if not panels:
+        raise ValueError("no chart is drawn, since no stream and no row on a GPU has a result")
+
+    heights = [HEADING + BAR * len(bars) for *_, bars in panels]
     # With a fixed salt and no date, the same results give the same file.
-    style = {"font.size": 9, "text.color": INK, "svg.hashsalt": "cudamatrix"}
-    with matplotlib.rc_context(style):
-        height = BAR_INCHES * (sum(bars) + 2 * len(shown) + 1)
-        figure = Figure((9, height), layout="constrained")
-        figure.get_layout_engine().set(h_pad=0.1, w_pad=0.1)
-        panels = figure.subplots(len(shown), squeeze=False, height_ratios=bars)
-        for axes, record in zip(panels[:, 0], shown, strict=True):
-            draw_panel(axes, record)
-        figure.supxlabel(shown[0]["device"], x=0.99, ha="right", fontsize=8, color=PEER)
+    with matplotlib.rc_context({"font.size": 9, "text.color": INK, "svg.hashsalt": "cudamatrix"}):
+        figure = Figure((WIDTH, sum(heights) + FOOT))
+        for i, panel in enumerate(panels):
+            axes = draw_panel(figure, sum(heights[i:]) + FOOT, *panel)
+        if operators:
+            mark_ratios(axes, panels[-1][2])
+        place = {"transform": figure.dpi_scale_trans, "ha": "right"}
+        figure.text(WIDTH - MARGIN, 0.16, (streams + operators)[0]["device"], color=FAINT, **place)
         figure.savefig(path, metadata={"Date": None})
