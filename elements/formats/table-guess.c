@@ -12,12 +12,15 @@
 #define KEPT_LINES 8
 /* So many like lines of numbers and text are a table with a column of text. */
 #define MIXED_LINES 100
+/* Before a kept line, for an empty name in quotes and a delimiter. */
+#define ROOM 3
 
 typedef struct
 {
   GstCudamatSpan text;
   gboolean comment;
   gboolean mixed;
+  /* ROOM bytes, and the text. */
   gchar copy[];
 } Above;
 
@@ -194,11 +197,11 @@ lines_up (Guess *self, const Above *above, GstCudamatCells *cells)
       cells->filled <= self->cells.count && self->cells.filled <= cells->count;
 }
 
-static const Above *
+static Above *
 previous_line (const Guess *self)
 {
   for (guint i = self->layout->above->len; i-- > 0;) {
-    const Above *above = self->layout->above->pdata[i];
+    Above *above = self->layout->above->pdata[i];
 
     if (!above->comment)
       return above;
@@ -386,14 +389,16 @@ keep_line (Guess *self, gboolean comment, gboolean mixed, GError **error)
 {
   GPtrArray *lines = self->layout->above;
   gsize length = gst_cudamat_span_length (self->line);
-  Above *above = gst_cudamat_limit_alloc (sizeof *above + length, 1,
+  Above *above = gst_cudamat_limit_alloc (sizeof *above + ROOM + length, 1,
       self->options->max_bytes, "a line above the table", error);
 
   if (!above)
     return FALSE;
 
-  *above = (Above){ { above->copy, above->copy + length }, comment, mixed };
-  memcpy (above->copy, self->line.start, length);
+  gchar *text = above->copy + ROOM;
+
+  *above = (Above){ { text, text + length }, comment, mixed };
+  memcpy (text, self->line.start, length);
 
   /* A long run of comments or mixed lines leaves the header in place. */
   if (lines->len == KEPT_LINES) {
@@ -482,6 +487,30 @@ accept_row (Guess *self, GError **error)
   return TRUE;
 }
 
+/* R's write.table() quotes the names of the columns and of the rows, and writes
+ * nothing above the latter. They get the empty name that pandas would give. */
+static gboolean
+name_the_index (Guess *self)
+{
+  Above *names = previous_line (self);
+  const GstCudamatCells *cells = &self->cells;
+  gchar delimiter = self->layout->delimiter;
+
+  if (!names || names->copy[0] || *names->text.start != '"' ||
+      *self->line.start != '"' || cells->count < 2 ||
+      cells->at[1].start[-1] == '"' ||
+      !gst_cudamat_cells_split (&self->other, names->text, delimiter,
+          self->options->max_bytes, NULL) ||
+      self->other.filled != cells->count - 1 ||
+      self->other.count != self->other.filled)
+    return FALSE;
+
+  names->copy[0] = names->copy[1] = '"';
+  names->copy[2] = delimiter;
+  names->text.start = names->copy;
+  return TRUE;
+}
+
 /* Excel's "sep=;", which it may have quoted or padded in saving it again. */
 static gboolean
 take_separator_line (Guess *self)
@@ -521,7 +550,8 @@ take_line (Guess *self, GstCudamatText *text, GError **error)
 
   if (!gst_cudamat_cells_complete_line (
           text, &self->line, self->delimiter, &self->layout->joined, error) ||
-      !try_delimiters (self, &kind, error))
+      !try_delimiters (self, &kind, error) ||
+      (name_the_index (self) && !try_delimiters (self, &kind, error)))
     return FALSE;
 
   if (self->cells.filled > 0 && self->header_due) {
