@@ -1,7 +1,5 @@
 """The rows on reading files, which are in the page cache."""
 
-import ctypes
-import re
 import tempfile
 import time
 from pathlib import Path
@@ -12,20 +10,23 @@ import scipy.sparse
 
 from .measure import Comparison
 from .native import Pipeline, harness
+from .peak import Peak
 from .timing import medians
 
 ROUNDS = 3
 # Formatting is slow, so the values in a file are drawn from so many.
 DISTINCT = 1 << 17
 TABLE_COLUMNS = 10
+# 100 MB, as a cell and its delimiter take 9.5 bytes on average.
+TABLE_ROWS = round(100e6 / 9.5 / TABLE_COLUMNS)
 MAX_PEAK_OVER_CSR = 4
+RANDOM = np.random.default_rng()
 
 
 def draw_numbers(bench, form, *shape):
     """Random numbers as text, and the values of those texts."""
-    random = bench.arrays.random
-    texts = [form % value for value in random.standard_normal(bench.amount(DISTINCT)).tolist()]
-    chosen = random.integers(len(texts), size=shape)
+    texts = [form % value for value in RANDOM.standard_normal(bench.amount(DISTINCT)).tolist()]
+    chosen = RANDOM.integers(len(texts), size=shape)
     return np.array(texts, "S")[chosen], np.array([float(text) for text in texts])[chosen]
 
 
@@ -40,6 +41,24 @@ def write_lines(file, columns, delimiter):
     file.flush()
 
 
+def write_table(bench, file, rows):
+    texts, values = draw_numbers(bench, "%.6f", rows, TABLE_COLUMNS)
+    write_lines(file, texts.T, b",")
+    return values
+
+
+def write_mtx(bench, file, side, entries):
+    """Column by column and with all of float64's digits, as the public collections are written."""
+    rows = RANDOM.integers(side, size=entries)
+    columns = np.repeat(np.arange(side), RANDOM.multinomial(entries, np.full(side, 1 / side)))
+    texts, values = draw_numbers(bench, "%.17g", entries)
+    indices = np.arange(1, side + 1).astype(f"S{len(str(side))}")
+    file.write(b"%%MatrixMarket matrix coordinate real general\n")
+    file.write(b"%d %d %d\n" % (side, side, entries))
+    write_lines(file, [indices[rows], indices[columns], texts], b" ")
+    return rows, columns, values
+
+
 def reading(path):
     return Pipeline(f'filesrc location="{path}" ! matrixparse', "cpu")
 
@@ -47,7 +66,7 @@ def reading(path):
 def race(path, peer_name, peer):
     def ours():
         with reading(path) as pipeline:
-            return harness().time_file(pipeline.handle)
+            return harness().time_source(pipeline.handle, 1, 0)
 
     def theirs():
         start = time.perf_counter()
@@ -63,28 +82,18 @@ def race(path, peer_name, peer):
     return result
 
 
-def status_bytes(field):
-    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
-
-
 def read_once(path):
     """The bytes of the result, and by how much resident memory grew at its peak."""
     with reading(path) as pipeline:
-        ctypes.CDLL(None).malloc_trim(0)
-        Path("/proc/self/clear_refs").write_text("5")
-        before = status_bytes("VmRSS")
-        harness().time_file(pipeline.handle)
-        peak = status_bytes("VmHWM") - before
+        with Peak() as peak:
+            harness().time_source(pipeline.handle, 1, 0)
         size = harness().pipeline_kept_size(pipeline.handle)
-        return pipeline.take(np.empty(size, np.uint8)), peak
+        return pipeline.take(np.empty(size, np.uint8)), peak.growth
 
 
 def parse_table(bench):
-    # A cell and its delimiter take 9.5 bytes on average.
-    rows = round(bench.amount(100_000_000) / 9.5 / TABLE_COLUMNS)
-    texts, values = draw_numbers(bench, "%.6f", rows, TABLE_COLUMNS)
     with tempfile.NamedTemporaryFile(suffix=".csv") as file:
-        write_lines(file, texts.T, b",")
+        values = write_table(bench, file, bench.amount(TABLE_ROWS))
         parsed, _ = read_once(file.name)
         result = race(file.name, "numpy.loadtxt", lambda: np.loadtxt(file.name, delimiter=","))
     result.check("our result", np.mean(parsed.view(np.float64) != values.ravel()), 0)
@@ -92,16 +101,9 @@ def parse_table(bench):
 
 
 def parse_mtx(bench):
-    """Column by column and with all of float64's digits, as the public collections are written."""
-    random, side, entries = bench.arrays.random, bench.amount(1_000_000), bench.amount(10_000_000)
-    rows = random.integers(side, size=entries)
-    columns = np.repeat(np.arange(side), random.multinomial(entries, np.full(side, 1 / side)))
-    texts, values = draw_numbers(bench, "%.17g", entries)
-    indices = np.arange(1, side + 1).astype(f"S{len(str(side))}")
+    side = bench.amount(1_000_000)
     with tempfile.NamedTemporaryFile(suffix=".mtx") as file:
-        file.write(b"%%MatrixMarket matrix coordinate real general\n")
-        file.write(b"%d %d %d\n" % (side, side, entries))
-        write_lines(file, [indices[rows], indices[columns], texts], b" ")
+        rows, columns, values = write_mtx(bench, file, side, bench.amount(10_000_000))
         parsed, peak = read_once(file.name)
         name = f"SciPy {scipy.__version__} mmread"
         result = race(file.name, name, lambda: scipy.io.mmread(file.name).tocsr())
@@ -110,7 +112,7 @@ def parse_mtx(bench):
     indices, data = np.split(parsed[row_ptr.nbytes :], [4 * row_ptr[-1]])
     parts = data.copy().view(np.float64), indices.view(np.int32), row_ptr
     ours = scipy.sparse.csr_matrix(parts, (side, side))
-    x = random.standard_normal(side)
+    x = RANDOM.standard_normal(side)
     expected = np.bincount(rows, values * x[columns], side)
     result.check("our result", bench.error(ours @ x, expected), 1e-15)
 

@@ -34,6 +34,8 @@ typedef struct
   guint8 *record;
   gsize record_size;
   gboolean keep;
+  /* How long the reader takes over each result. */
+  gdouble delay;
 
   /* Set by the thread that brings the results. */
   gint received;
@@ -50,6 +52,10 @@ gboolean bench_fail (GError *error);
 
 /* Registers the elements and returns the description of @device. */
 const gchar *bench_open (const gchar *device);
+
+/* The memory in use; see footprint.h. @device is open. */
+gint64 bench_host_bytes (void);
+gint64 bench_device_bytes (const gchar *device);
 
 /* A tensor in @device's memory. @data is there already if @borrow, and is
  * otherwise on the host; it must outlive the tensor. */
@@ -82,6 +88,8 @@ gboolean bench_pipeline_wait (BenchPipeline *self, guint count);
 gboolean bench_pipeline_take (
     BenchPipeline *self, gpointer dest, gsize size, gboolean on_device);
 gsize bench_pipeline_kept_size (BenchPipeline *self);
+/* The memory that the kept result holds on to, on the device or the host. */
+gsize bench_pipeline_kept_hold (BenchPipeline *self, gboolean on_device);
 
 /* Pushes @calls of @tensors, in rotation from @first, and waits once for the
  * device. With @keep, the last result is kept. */
@@ -100,8 +108,13 @@ gdouble bench_time_frames (BenchPipeline *self, gpointer *frames,
 gdouble bench_time_pool (BenchPipeline *self, gconstpointer data, gsize size,
     guint count, gpointer record);
 
-/* Plays a pipeline with a source of its own, and keeps its one result. */
-gdouble bench_time_file (BenchPipeline *self);
+/* Pushes one list of @count buffers over @data, and keeps the last result. */
+gboolean bench_push_list (
+    BenchPipeline *self, gpointer data, gsize size, guint count);
+
+/* Plays a pipeline with a source of its own, spends @delay on each of its
+ * @count results, and keeps the last. */
+gdouble bench_time_source (BenchPipeline *self, guint count, gdouble delay);
 
 /* The caps of a dense tensor. */
 GstCaps *bench_caps_new (

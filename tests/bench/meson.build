@@ -2,6 +2,7 @@
 bench_deps = [glib_dep, dependency('openmp')]
 
 shared_library('harness', 'clock.c', 'loops.c', 'pipeline.c', 'tensors.c',
+  '../footprint.c',
   dependencies : [core_dep, bench_deps])
 
 if cuda_dep.found()

@@ -47,6 +47,8 @@ def harness():
         "libharness.so",
         "bench_",
         open=(text, text),
+        host_bytes=(c_int64,),
+        device_bytes=(c_int64, text),
         tensor_new=(pointer, text, text, text, pointer, c_int),
         matrix_new=(pointer, c_int64, c_int64, pointer, pointer, pointer),
         tensor_free=(None, pointer),
@@ -56,6 +58,7 @@ def harness():
         pipeline_start=(c_int, pointer, text, text),
         pipeline_count=(c_uint64, pointer, text, text),
         pipeline_kept_size=(c_size_t, pointer),
+        pipeline_kept_hold=(c_size_t, pointer, c_int),
         pipeline_take=(c_int, pointer, pointer, c_size_t, c_int),
         time_tensors=(c_double, pointer, pointer, c_uint, c_uint, c_uint, c_int),
         time_frames=(
@@ -63,7 +66,8 @@ def harness():
             *(pointer, pointer, c_uint, c_size_t, c_uint, c_double, pointer, pointer),
         ),
         time_pool=(c_double, pointer, pointer, c_size_t, c_uint, pointer),
-        time_file=(c_double, pointer),
+        push_list=(c_int, pointer, pointer, c_size_t, c_uint),
+        time_source=(c_double, pointer, c_uint, c_double),
     )
 
 

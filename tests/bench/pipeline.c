@@ -46,6 +46,10 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
   gboolean ok = index < self->expected &&
       (self->kind != BENCH_SINK_HOST || read_result (self, buffer, index));
 
+  if (self->delay > 0) {
+    for (gdouble until = bench_now () + self->delay; bench_now () < until;)
+      continue;
+  }
   if (last && self->keep)
     gst_buffer_replace (&self->kept, buffer);
   gst_buffer_unref (buffer);
@@ -222,17 +226,38 @@ bench_pipeline_expect (BenchPipeline *self, guint count)
   self->latencies = NULL;
   self->record = NULL;
   self->keep = FALSE;
+  self->delay = 0;
   g_atomic_int_set (&self->received, 0);
+}
+
+static gboolean
+check_flow (BenchPipeline *self, GstFlowReturn flow)
+{
+  return flow == GST_FLOW_OK ||
+      (check_bus (self) &&
+          FAIL ("a push returned \"%s\"", gst_flow_get_name (flow)));
 }
 
 gboolean
 bench_pipeline_push (BenchPipeline *self, GstBuffer *buffer)
 {
-  GstFlowReturn flow = gst_pad_push (self->src, buffer);
+  return check_flow (self, gst_pad_push (self->src, buffer));
+}
 
-  return flow == GST_FLOW_OK ||
-      (check_bus (self) &&
-          FAIL ("a push returned \"%s\"", gst_flow_get_name (flow)));
+gboolean
+bench_push_list (BenchPipeline *self, gpointer data, gsize size, guint count)
+{
+  GstBufferList *list = gst_buffer_list_new_sized (count);
+
+  for (guint i = 0; i < count; i++) {
+    gst_buffer_list_add (list,
+        gst_buffer_new_wrapped_full (
+            GST_MEMORY_FLAG_READONLY, data, size, 0, size, NULL, NULL));
+  }
+  bench_pipeline_expect (self, count);
+  self->keep = TRUE;
+  return check_flow (self, gst_pad_push_list (self->src, list)) &&
+      bench_pipeline_wait (self, count);
 }
 
 gboolean
@@ -255,6 +280,17 @@ gsize
 bench_pipeline_kept_size (BenchPipeline *self)
 {
   return self->kept ? gst_buffer_get_size (self->kept) : 0;
+}
+
+gsize
+bench_pipeline_kept_hold (BenchPipeline *self, gboolean on_device)
+{
+  const GstCudamatBlock *block =
+      gst_cudamat_buffer_peek_block (self->kept, NULL);
+  const GstCudamatChunk *chunk =
+      block->sides[on_device ? GST_CUDAMAT_SIDE_DEVICE : GST_CUDAMAT_SIDE_HOST];
+
+  return chunk ? chunk->capacity : 0;
 }
 
 gboolean
@@ -290,12 +326,14 @@ bench_pipeline_take (
 }
 
 gdouble
-bench_time_file (BenchPipeline *self)
+bench_time_source (BenchPipeline *self, guint count, gdouble delay)
 {
   gdouble start = bench_now ();
 
-  bench_pipeline_expect (self, 1);
+  bench_pipeline_expect (self, count);
   self->keep = TRUE;
-  return play (self) && bench_pipeline_wait (self, 1) ? self->finished - start
-                                                      : -1;
+  self->delay = delay;
+  return play (self) && bench_pipeline_wait (self, count)
+      ? self->finished - start
+      : -1;
 }

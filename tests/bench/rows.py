@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable
 from typing import NamedTuple
 
-from . import dense, files, host, sparse, streams
+from . import dense, files, growth, host, sparse, streams
 from .measure import Bench, Skip
 
 UNITS = {"us": 1e6, "ms": 1e3}
@@ -19,6 +19,8 @@ class Row(NamedTuple):
     target: float
     unit: str = "us"
     on_cpu: bool = False
+    # True if it leaves the process unfit to time another row.
+    spoils: bool = False
 
 
 ROWS = {
@@ -45,6 +47,7 @@ ROWS = {
     "cpu-spmv": Row(host.cpu_spmv, 1.2, "ms", on_cpu=True),
     "parse-table": Row(files.parse_table, 1.5, "ms", on_cpu=True),
     "parse-mtx": Row(files.parse_mtx, 0.7, "ms", on_cpu=True),
+    "growth": Row(growth.growth, 0.5, "ms", spoils=True),
 }
 
 
@@ -135,6 +138,6 @@ class Worker:
         if not self.process:
             self.start()
         record, sound = self.ask(name)
-        if not sound:
+        if not sound or ROWS[name].spoils:
             self.close()
         return {"name": name, **record, "wall_seconds": time.perf_counter() - start}

@@ -6,6 +6,7 @@
 
 #include "elements/elements.h"
 #include "elements/tensor/work.h"
+#include "tests/footprint.h"
 
 static GError *last_error;
 
@@ -43,6 +44,19 @@ bench_open (const gchar *device)
     return NULL;
   }
   return engine->device->description;
+}
+
+gint64
+bench_host_bytes (void)
+{
+  return footprint_host ();
+}
+
+gint64
+bench_device_bytes (const gchar *device)
+{
+  return footprint_device (
+      gst_cudamat_engine_get (device, NULL, NULL)->device->name);
 }
 
 GstCaps *

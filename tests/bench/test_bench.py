@@ -44,6 +44,8 @@ def test_every_row_runs_and_is_right(tmp_path):
     records = read(tmp_path / "out.json")
     assert list(records) == list(ROWS)
     assert list(records["spmv-real"]["matrices"]) == ["graph", "wide"]
+    # However long a list is, a batch is at most 8 MiB.
+    assert records["growth"]["held_by_one"]["2048"] == [8 << 20] * 2
     for record in records.values():
         assert record["status"] == "unjudged"
         assert record["ratio"] == pytest.approx(record["peer"] / record["ours"])

@@ -1,1 +1,2 @@
-executable('soak', 'soak.c', '../check/counter.c', dependencies : core_dep)
+executable('soak', 'soak.c', '../check/counter.c', '../footprint.c',
+  dependencies : core_dep)

@@ -6,14 +6,10 @@
  * GST_CUDAMAT_DEVICE. Fails if a result is wrong or missing, or if memory has
  * grown between a tenth of the way and the end. */
 
-#include <dlfcn.h>
-#include <stdio.h>
-#include <unistd.h>
-
 #include "tests/check/counter.h"
 
 #include "elements/elements.h"
-#include "kernels/late/late.h"
+#include "tests/footprint.h"
 
 #define DEFAULT_BUFFERS 10000000
 /* Pools grow to the most that the queues have held at one time. The driver maps
@@ -43,33 +39,6 @@ typedef struct
   Reading readings[4];
 } Soak;
 
-static gint64
-resident_bytes (void)
-{
-  g_autofree gchar *text = NULL;
-
-  if (!g_file_get_contents ("/proc/self/statm", &text, NULL, NULL))
-    return 0;
-  return g_ascii_strtoll (strchr (text, ' '), NULL, 10) * getpagesize ();
-}
-
-/* In use on the whole card, so nothing else should run there. */
-static gint64
-cuda_bytes (int index)
-{
-  gpointer driver = dlopen ("libcuda.so.1", RTLD_NOW), context;
-  int (*retain) (gpointer *, int) = dlsym (driver, "cuDevicePrimaryCtxRetain");
-  int (*push) (gpointer) = dlsym (driver, "cuCtxPushCurrent_v2");
-  int (*pop) (gpointer *) = dlsym (driver, "cuCtxPopCurrent_v2");
-  int (*get_info) (gsize *, gsize *) = dlsym (driver, "cuMemGetInfo_v2");
-  gsize unused, total;
-
-  if (retain (&context, index) != 0 || push (context) != 0 ||
-      get_info (&unused, &total) != 0 || pop (&context) != 0)
-    g_error ("the driver does not say how much memory is in use");
-  return (gint64) (total - unused);
-}
-
 static gchar *
 device_name (const Soak *soak)
 {
@@ -79,17 +48,6 @@ device_name (const Soak *soak)
   return g_strdup (gst_structure_get_string (stats, "device"));
 }
 
-static gint64
-device_bytes (const Soak *soak)
-{
-  g_autofree gchar *name = device_name (soak);
-
-  if (g_str_has_prefix (name, "cuda:"))
-    return cuda_bytes (
-        (int) g_ascii_strtoll (name + strlen ("cuda:"), NULL, 10));
-  return (gint64) gst_cudamat_late_get_stats ().bytes[GST_CUDAMAT_SIDE_DEVICE];
-}
-
 static GstPadProbeReturn
 on_result (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
 {
@@ -97,8 +55,10 @@ on_result (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
   Reading *reading = &soak->readings[MIN (soak->taken, 3)];
 
   if (++soak->seen == reading->buffers) {
-    reading->device = device_bytes (soak);
-    reading->host = resident_bytes ();
+    g_autofree gchar *name = device_name (soak);
+
+    reading->device = footprint_device (name);
+    reading->host = footprint_host ();
     reading->time = g_get_monotonic_time ();
     soak->taken++;
   }
