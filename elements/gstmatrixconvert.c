@@ -74,6 +74,7 @@ struct _GstCudamatConverter
    * error if a buffer follows. */
   GError *bad_caps;
   GstFlowReturn flow;
+  gboolean has_begun;
 };
 
 G_DEFINE_TYPE (GstCudamatConverter, gst_cudamat_converter, GST_TYPE_ELEMENT)
@@ -107,6 +108,13 @@ convert (GstCudamatConverter *self, GstBuffer **buffers, guint count)
       gst_cudamat_intake_read (
           &self->intake, buffers, count, &self->site, &draft, &error);
 
+  if (!self->has_begun && self->intake.medium == GST_CUDAMAT_MEDIUM_BYTES) {
+    const gchar *doubt = gst_cudamat_recipe_doubt (&self->recipe, buffers[0]);
+
+    if (doubt)
+      GST_ELEMENT_WARNING (self, STREAM, FORMAT, ("%s", doubt), (NULL));
+  }
+  self->has_begun = TRUE;
   for (guint i = 0; i < count; i++)
     gst_buffer_unref (buffers[i]);
 
@@ -384,6 +392,7 @@ start (GstCudamatConverter *self)
   gst_cudamat_stages_init (&self->stages, &self->recipe, &self->sender);
   gst_segment_init (&self->segment, GST_FORMAT_UNDEFINED);
   self->intake.medium = GST_CUDAMAT_MEDIUM_BYTES;
+  self->has_begun = FALSE;
   self->flow = GST_FLOW_OK;
   return TRUE;
 }

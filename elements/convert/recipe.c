@@ -109,6 +109,23 @@ gst_cudamat_recipe_clear (GstCudamatRecipe *recipe)
   g_clear_pointer (&recipe->slice, gst_cudamat_slice_free);
 }
 
+const gchar *
+gst_cudamat_recipe_doubt (const GstCudamatRecipe *recipe, GstBuffer *buffer)
+{
+  /* A slice may be there to leave a header out. */
+  if (!recipe->slice && gst_buffer_memcmp (buffer, 0, "\x93NUMPY", 6) == 0)
+    return "the header of an npy file is read as values; put matrixparse first";
+  if (!recipe->slice && gst_buffer_memcmp (buffer, 0, "RIFF", 4) == 0)
+    return "the header of a WAV file is read as values; put wavparse first";
+  if (recipe->input_dtype == GST_CUDAMAT_DTYPE_AUTO &&
+      recipe->cast.dtype != GST_CUDAMAT_DTYPE_AUTO &&
+      recipe->cast.dtype != GST_CUDAMAT_UINT8) {
+    return "each byte is read as a uint8 and then cast to dtype; set "
+           "input-dtype to the type that the bytes hold";
+  }
+  return NULL;
+}
+
 gboolean
 gst_cudamat_recipe_cast (
     const GstCudamatRecipe *recipe, GstCudamatDraft *draft, GError **error)

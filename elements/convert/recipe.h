@@ -50,6 +50,11 @@ gboolean gst_cudamat_recipe_init (GstCudamatRecipe *recipe,
     const GstCudamatConvertSettings *settings, GError **error);
 void gst_cudamat_recipe_clear (GstCudamatRecipe *recipe);
 
+/* If raw bytes that begin with @buffer are likely not read as was meant, says
+ * why; else NULL. */
+const gchar *gst_cudamat_recipe_doubt (
+    const GstCudamatRecipe *recipe, GstBuffer *buffer);
+
 /* Adds dtype, scale and offset to the cast that @draft has from its medium. An
  * integer dtype gets the values as they are stored. */
 gboolean gst_cudamat_recipe_cast (

@@ -26,7 +26,10 @@ STREAMS = {
         "GB/s",
     ),
 }
-OPERATORS = "Operators on the GPU", "Speed as a multiple of the fastest peer's, which is the white line. Higher is better."
+OPERATORS = (
+    "Operators on the GPU",
+    "Speed as a multiple of the fastest peer's, which is the white line. Higher is better.",
+)
 # A bar that is longer than this many times its peer's is cut.
 LONGEST = 8
 

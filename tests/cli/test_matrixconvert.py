@@ -455,3 +455,18 @@ def test_error_downstream_is_the_only_one(launch_host):
     (launch_host.folder / "in.raw").write_bytes(bytes(100))
     line = f"{RAW} blocksize=7 ! matrixconvert shape=1x4 ! cudagemm b=[[1,2]] ! fakesink"
     launch_host.fails(line, "cannot multiply")
+
+
+@pytest.mark.parametrize(
+    ("start", "settings", "cure"),
+    [
+        (b"\x93NUMPY", "input-dtype=float64", "matrixparse"),
+        (b"RIFF", "input-dtype=int16", "wavparse"),
+        (b"", "dtype=float32", "input-dtype"),
+        (b"RIFF", "input-dtype=uint8 dtype=float32 slice=44:", None),
+    ],
+)
+def test_bytes_that_are_likely_misread(launch_host, start, settings, cure):
+    (launch_host.folder / "in.raw").write_bytes(start.ljust(64, b"\0"))
+    warnings = launch_host(f"{RAW} blocksize=16 ! matrixconvert {settings} ! fakesink").warnings
+    assert [cure in warning for warning in warnings] == ([True] if cure else [])
