@@ -258,8 +258,8 @@ def test_video_with_padded_rows(launch):
 def test_luma(launch_host):
     names = ["I420", "YV12", "NV12", "Y444", "YUY2", "UYVY", "I420_10LE", "P010_10LE"]
     lines = [
-        f"videotestsrc num-buffers=1 ! video/x-raw,format={name},width=22,height=6 ! tee name={name}"
-        f" ! queue ! filesink location={name} {name}. ! queue ! matrixconvert "
+        f"videotestsrc num-buffers=1 ! video/x-raw,format={name},width=22,height=6"
+        f" ! tee name={name} ! queue ! filesink location={name} {name}. ! queue ! matrixconvert "
         f"! matrixsink location={name}.npy"
         for name in names
     ]
@@ -438,7 +438,8 @@ LIMIT = 2**31 - 1
         (f"{BYTES} matrixconvert input-dtype=int16 shape=2x2", ["2 bytes", "shape=2x2"]),
         (f"{BYTES} matrixconvert shape=3x-1", ["10 bytes", "shape=3x-1"]),
         (
-            f"{BYTES} audio/x-raw,format=S16LE,channels=2,rate=8,layout=interleaved ! matrixconvert",
+            f"{BYTES} audio/x-raw,format=S16LE,channels=2,rate=8,layout=interleaved"
+            " ! matrixconvert",
             ["10 bytes", "rawaudioparse"],
         ),
         (
