@@ -113,8 +113,13 @@ cuda_scratch_rewind (CudaCall *call, guint count)
 gpointer
 cuda_upload (CudaCall *call, gconstpointer data, gsize size)
 {
-  gpointer copy = cuda_alloc (call, size);
+  guint8 *copy = cuda_alloc (call, size + CUDA_UPLOAD_PADDING);
 
+  if (copy) {
+    cuda_check (call,
+        cudaMemsetAsync (copy + size, 0, CUDA_UPLOAD_PADDING, call->stream),
+        "clearing memory");
+  }
   if (copy && size > 0) {
     cuda_check (call,
         cudaMemcpyAsync (

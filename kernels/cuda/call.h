@@ -17,6 +17,8 @@ typedef struct
   GstCudamatDevice parent;
   gint index;
   gint multiprocessors;
+  /* The most that a block can have. */
+  gint64 shared_bytes;
   /* The compute capability, as in 90. */
   gint capability;
   cudaMemPool_t pool;
@@ -70,8 +72,9 @@ gpointer cuda_scratch (CudaCall *call, gsize size);
 /* Frees what has been allocated since n_scratch was @count. */
 void cuda_scratch_rewind (CudaCall *call, guint count);
 
-/* Device memory with a copy of pageable @data, which is free again on return.
- */
+/* Device memory with a copy of pageable @data, which is free again on return,
+ * and then CUDA_UPLOAD_PADDING bytes of zeros. */
+#define CUDA_UPLOAD_PADDING 64
 gpointer cuda_upload (CudaCall *call, gconstpointer data, gsize size);
 
 static inline gint64

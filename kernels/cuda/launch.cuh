@@ -12,13 +12,23 @@ constexpr int THREADS = 256;
 constexpr int WARPS = THREADS / WARP;
 constexpr unsigned ALL_LANES = 0xffffffff;
 
-/* Every kernel has blocks of THREADS, and takes one structure. */
+/* A kernel takes one structure, and has blocks of THREADS or of several teams
+ * of as many. */
 #define KERNEL __global__ __launch_bounds__ (THREADS) void
+/* The same, in few enough registers for @blocks to share a multiprocessor. Most
+ * cards have room for fewer threads, and leave it to the compiler. */
+#if __CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1100
+#define CROWDED_KERNEL(blocks) \
+  __global__ __launch_bounds__ (THREADS, blocks) void
+#else
+#define CROWDED_KERNEL(blocks) KERNEL
+#endif
 #define PARAMS const __grid_constant__
 
 template <typename P>
 void
-launch (CudaCall *call, void (*kernel) (P), int64_t blocks, const P &params)
+launch (CudaCall *call, void (*kernel) (P), int64_t blocks, const P &params,
+    unsigned teams = 1, size_t shared_bytes = 0)
 {
   void *args[] = { const_cast<P *> (&params) };
 
@@ -29,7 +39,7 @@ launch (CudaCall *call, void (*kernel) (P), int64_t blocks, const P &params)
   if (!call->failed && blocks > 0) {
     cuda_check (call,
         cudaLaunchKernel ((const void *) kernel, dim3 (unsigned (blocks)),
-            dim3 (THREADS), args, 0, call->stream),
+            dim3 (THREADS, teams), args, shared_bytes, call->stream),
         "a launch");
   }
 }
@@ -128,8 +138,35 @@ template <typename T>
 DEVICE T
 load_streaming (const T *data)
 {
-  return same_bits<T> (
-      __ldcs (reinterpret_cast<const Word<sizeof (T)> *> (data)));
+  using W = Word<sizeof (T) < 16 ? sizeof (T) : 16>;
+  Pack<W, sizeof (T) / sizeof (W)> words;
+
+#pragma unroll
+  for (int i = 0; i < sizeof (T) / sizeof (W); i++)
+    words.at[i] = __ldcs (reinterpret_cast<const W *> (data) + i);
+  return same_bits<T> (words);
+}
+
+/* Keeps an address in registers. Under a condition, the compiler would rather
+ * work it out again for each load. */
+template <typename T>
+DEVICE const T *
+in_registers (const T *address)
+{
+  asm("" : "+l"(address));
+  return address;
+}
+
+/* Loads what no kernel is writing, through an address that may be
+ * in_registers(). */
+template <typename T>
+DEVICE T
+load_constant (const T *data)
+{
+  if constexpr (is_complex<T>)
+    return { __ldg (&data->re), __ldg (&data->im) };
+  else
+    return __ldg (data);
 }
 
 /* The @x of the lane whose number differs from ours in @mask. */

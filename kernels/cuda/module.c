@@ -106,6 +106,7 @@ open_device (CudaDevice *self, GError **error)
     return refuse (result, error);
 
   self->multiprocessors = properties.multiProcessorCount;
+  self->shared_bytes = (gint64) properties.sharedMemPerBlockOptin;
   self->capability = properties.major * 10 + properties.minor;
   if (self->capability < MIN_CAPABILITY) {
     return GST_CUDAMAT_FAIL (error, NO_DEVICE,

@@ -9,11 +9,20 @@
 /* However short they are, so that no tile is much slower than the others. */
 #define MAX_TILE_ROWS 1024
 
+static gint64
+origin (const CudaTile *tile)
+{
+  return tile->first_entry & -CUDA_TILE_ALIGNMENT;
+}
+
 static CudaTile
 tile_at (gint64 entry, gint64 row)
 {
-  return (CudaTile){ entry, entry * (gint64) sizeof (gint32), (gint32) row,
-    .base = -1, .partial = -1 };
+  CudaTile tile = { entry, .first_row = (gint32) row, .base = -1,
+    .partial = -1 };
+
+  tile.indices = origin (&tile) * (gint64) sizeof (gint32);
+  return tile;
 }
 
 static void
@@ -23,10 +32,11 @@ cut_long_row (GstCudamatSparse *matrix, const GstCudamatCsr *csr, gint64 row,
   gint64 end = csr->row_ptr[row + 1];
   CudaLongRow parts = { (gint32) row, (gint32) matrix->n_partials };
 
-  for (gint64 at = csr->row_ptr[row]; at < end; at += capacity) {
+  for (gint64 at = csr->row_ptr[row]; at < end;) {
     CudaTile tile = tile_at (at, row);
 
-    tile.entries = (guint16) MIN (capacity, end - at);
+    tile.entries = (guint16) MIN (capacity, end - origin (&tile));
+    at = origin (&tile) + tile.entries;
     tile.partial = parts.first_partial + parts.partials++;
     g_array_append_val (tiles, tile);
   }
@@ -44,8 +54,8 @@ cut_tiles (GstCudamatSparse *matrix, const GstCudamatCsr *csr,
     CudaTile tile = tile_at (csr->row_ptr[row], row);
 
     while (row < csr->rows && tile.rows < MAX_TILE_ROWS &&
-        csr->row_ptr[row + 1] - tile.first_entry <= capacity) {
-      tile.entries = (guint16) (csr->row_ptr[row + 1] - tile.first_entry);
+        csr->row_ptr[row + 1] - origin (&tile) <= capacity) {
+      tile.entries = (guint16) (csr->row_ptr[row + 1] - origin (&tile));
       row_ends[row++] = tile.entries;
       tile.rows++;
     }
@@ -57,32 +67,53 @@ cut_tiles (GstCudamatSparse *matrix, const GstCudamatCsr *csr,
   }
 }
 
-/* Packs each tile's columns into 16 bits where they fit, and returns the size.
- */
+/* Gives a base to each tile whose columns fit in 16 bits, and returns how many
+ * entries the others have. */
 static gint64
-pack_indices (const GstCudamatCsr *csr, GArray *tiles, guint8 *indices)
+find_bases (const GstCudamatCsr *csr, GArray *tiles)
 {
-  gint64 size = 0;
+  gint64 scattered = 0;
 
   for (guint t = 0; t < tiles->len; t++) {
     CudaTile *tile = &g_array_index (tiles, CudaTile, t);
-    const gint32 *columns = csr->columns + tile->first_entry;
-    guint16 *narrow = (guint16 *) (indices + size);
+    gint64 count = origin (tile) + tile->entries - tile->first_entry;
 
-    tile->indices = size;
-    tile->base = cuda_sparse_narrow_base (columns, tile->entries);
-    if (tile->base < 0) {
-      memcpy (indices + size, columns, tile->entries * sizeof *columns);
-      size += tile->entries * (gint64) sizeof *columns;
-      continue;
-    }
-
-    for (guint i = 0; i < tile->entries; i++)
-      narrow[i] = (guint16) (columns[i] - tile->base);
-    size += cuda_round_up (
-        tile->entries * (gint64) sizeof *narrow, sizeof *columns);
+    tile->base =
+        cuda_sparse_narrow_base (csr->columns + tile->first_entry, count);
+    scattered += tile->base < 0 ? count : 0;
   }
-  return size;
+  return scattered;
+}
+
+/* Uploads each tile's indices, with zeros around its own entries. */
+static gpointer
+pack_indices (CudaCall *call, GstCudamatSparse *matrix,
+    const GstCudamatCsr *csr, GArray *tiles)
+{
+  g_autofree guint32 *names =
+      cuda_sparse_find_hot (call, matrix, csr, find_bases (csr, tiles));
+  g_autofree guint8 *indices = cuda_sparse_host_alloc (call,
+      csr->nnz + (gint64) tiles->len * 2 * CUDA_TILE_ALIGNMENT,
+      sizeof (guint32));
+  gint64 size = 0;
+
+  for (guint t = 0; indices && t < tiles->len; t++) {
+    CudaTile *tile = &g_array_index (tiles, CudaTile, t);
+    const gint32 *columns = csr->columns + origin (tile);
+    guint16 *narrow = (guint16 *) (indices + size);
+    guint32 *wide = (guint32 *) (indices + size);
+
+    for (gint64 i = tile->first_entry - origin (tile); i < tile->entries; i++) {
+      if (tile->base >= 0)
+        narrow[i] = (guint16) (columns[i] - tile->base);
+      else
+        wide[i] = names ? names[columns[i]] : (guint32) columns[i];
+    }
+    tile->indices = size;
+    size += cuda_round_up (tile->entries * (tile->base < 0 ? 4 : 2),
+        CUDA_TILE_ALIGNMENT * sizeof *wide);
+  }
+  return cuda_upload (call, indices, size);
 }
 
 void
@@ -94,15 +125,14 @@ cuda_sparse_balance (CudaCall *call, GstCudamatSparse *matrix,
       g_array_new (FALSE, FALSE, sizeof (CudaLongRow));
   g_autofree guint16 *row_ends =
       cuda_sparse_host_alloc (call, csr->rows, sizeof *row_ends);
-  g_autofree guint8 *packed =
-      cuda_sparse_host_alloc (call, narrow ? csr->nnz : 0, sizeof (gint32));
 
-  if (!row_ends || !packed)
+  if (!row_ends)
     return;
 
   cut_tiles (matrix, csr, row_ends, tiles, long_rows);
+
   matrix->indices = narrow
-      ? cuda_upload (call, packed, pack_indices (csr, tiles, packed))
+      ? pack_indices (call, matrix, csr, tiles)
       : cuda_upload (call, csr->columns, csr->nnz * sizeof (gint32));
   if (!uniform) {
     matrix->values = cuda_upload (

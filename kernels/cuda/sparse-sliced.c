@@ -7,6 +7,7 @@
 #include "kernels/cuda/sparse.h"
 
 #define MAX_DIAGONALS 128
+#define MAX_PATTERNS 1024
 #define MAX_WIDTH ((1 << 30) - 1)
 
 typedef struct
@@ -100,6 +101,25 @@ plan_slice (Slicer *self, CudaSlice *slice)
   return diagonals;
 }
 
+/* Points @slice at the diagonals of an earlier one, if they are the same. A
+ * stencil has few such patterns, which then stay in the nearest cache. */
+static gboolean
+share_diagonals (const Slicer *self, GHashTable *patterns, CudaSlice *slice)
+{
+  if (slice->kind != CUDA_SLICE_DIAGONAL)
+    return FALSE;
+
+  g_autoptr (GBytes) pattern =
+      g_bytes_new (self->diagonals, slice->width * sizeof (CudaDiagonal));
+  const CudaSlice *earlier = g_hash_table_lookup (patterns, pattern);
+
+  if (earlier)
+    slice->indices = earlier->indices;
+  else if (g_hash_table_size (patterns) < MAX_PATTERNS)
+    g_hash_table_insert (patterns, g_steal_pointer (&pattern), slice);
+  return earlier != NULL;
+}
+
 static void
 fill_slice (
     Slicer *self, const CudaSlice *slice, guint8 *values, gpointer indices)
@@ -145,6 +165,8 @@ cuda_sparse_slice (CudaCall *call, GstCudamatSparse *matrix,
   gint64 steps = 0, units = 0;
   g_autofree CudaSlice *slices =
       cuda_sparse_host_alloc (call, count, sizeof *slices);
+  g_autoptr (GHashTable) patterns = g_hash_table_new_full (
+      g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
 
   for (gint64 i = 0; slices && i < count; i++) {
     select_slice (&self, i);
@@ -155,8 +177,10 @@ cuda_sparse_slice (CudaCall *call, GstCudamatSparse *matrix,
     slices[i].indices = (guint32) units;
     slices[i].width = width;
     steps += width;
-    units += width * index_bytes_per_step (slices[i].kind) /
-        (gint64) sizeof (CudaDiagonal);
+    if (!share_diagonals (&self, patterns, &slices[i])) {
+      units += width * index_bytes_per_step (slices[i].kind) /
+          (gint64) sizeof (CudaDiagonal);
+    }
     if (width > MIN (max_width, MAX_WIDTH) || units > G_MAXUINT32 ||
         steps * step_size + units * (gint64) sizeof (CudaDiagonal) > max_bytes)
       return FALSE;

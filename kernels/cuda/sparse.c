@@ -46,12 +46,22 @@ cuda_sparse_narrow_base (const gint32 *columns, gint64 count)
   return highest - lowest < G_MAXUINT16 ? lowest : -1;
 }
 
+/* Whether all the values are one and the same, which padding can multiply by
+ * zero. In every floating type, Inf and NaN have the exponent's five highest
+ * bits set. */
 static gboolean
 is_uniform (const GstCudamatCsr *csr, gsize size)
 {
+  const guint8 *first = csr->values;
+  gsize part = gst_cudamat_dtype_size (gst_cudamat_dtype_real (csr->dtype));
+
+  for (gsize end = part; end <= size && csr->nnz > 0; end += part) {
+    if (!gst_cudamat_dtype_is_integer (csr->dtype) &&
+        (first[end - 1] & 0x7c) == 0x7c)
+      return FALSE;
+  }
   return csr->nnz > 0 &&
-      memcmp (csr->values, (const guint8 *) csr->values + size,
-          (csr->nnz - 1) * size) == 0;
+      memcmp (first, first + size, (csr->nnz - 1) * size) == 0;
 }
 
 /* About what the balanced form would take. */
@@ -122,6 +132,7 @@ cuda_sparse_free (CudaCall *call, GstCudamatSparse *matrix)
   cuda_free (call, matrix->tiles);
   cuda_free (call, matrix->row_ends);
   cuda_free (call, matrix->long_rows);
+  cuda_free (call, matrix->hot);
   g_free (matrix);
 }
 

@@ -45,11 +45,21 @@ typedef struct
  * tile. A row too long for one has tiles of its own, whose sums are added up
  * afterwards. */
 #define CUDA_TILE_BYTES 8192
+/* Entries are loaded several at a time. So a tile counts them from a multiple
+ * of this at or before its first, and the arrays go on to one after its last.
+ */
+#define CUDA_TILE_ALIGNMENT 4
+/* In a 32-bit index, says that the rest is a place in the list of hot columns.
+ */
+#define CUDA_HOT_COLUMN 0x80000000U
+/* The tiles that a block works on at once, beside its copy of the hot values.
+ */
+#define CUDA_HOT_TEAMS 4
 
 typedef struct
 {
   gint64 first_entry;
-  /* In bytes. They are guint16, added to the base, or with no base gint32. */
+  /* In bytes. They are guint16, added to the base, or with no base guint32. */
   gint64 indices;
   gint32 first_row;
   gint32 base;
@@ -81,10 +91,13 @@ struct _GstCudamatSparse
 
   CudaTile *tiles;
   gint64 n_tiles;
-  /* Where each row ends, from the start of its tile. */
+  /* Where each row ends, as its tile counts. */
   guint16 *row_ends;
   CudaLongRow *long_rows;
   gint64 n_long_rows, n_partials;
+  /* The hot columns, if the matrix has such. */
+  guint32 *hot;
+  gint64 n_hot;
 };
 
 /* sparse.c */
@@ -109,6 +122,11 @@ gboolean cuda_sparse_slice (CudaCall *call, GstCudamatSparse *matrix,
     gint64 max_width);
 void cuda_sparse_balance (CudaCall *call, GstCudamatSparse *matrix,
     const GstCudamatCsr *csr, gboolean uniform, gboolean narrow);
+
+/* Lists the hot columns in @matrix and returns each column's index, if that
+ * pays with so many @scattered entries. */
+guint32 *cuda_sparse_find_hot (CudaCall *call, GstCudamatSparse *matrix,
+    const GstCudamatCsr *csr, gint64 scattered);
 
 /* The kernels; @x is in device memory. Those for tiles leave the sums of long
  * rows' parts in @partials, for each part those of all the vectors. */

@@ -60,7 +60,7 @@ interleave (PARAMS Params<T> p)
 template <typename T>
 struct Shared
 {
-  int columns[TILE_ENTRIES<T>];
+  unsigned columns[TILE_ENTRIES<T>];
   Wide<T> values[TILE_ENTRIES<T>];
   Wide<T> sums[WARPS][ROWS][WARP + 1];
   int long_rows[TILE_ENTRIES<T> / LONG_ROW];
@@ -78,7 +78,7 @@ struct Shared
 #pragma unroll
       for (int d = 0; d < DEPTH; d++) {
         if (i + d < end)
-          xs[d] = x[int64_t (columns[i + d]) * WARP];
+          xs[d] = load_constant (x + uint64_t (columns[i + d]) * WARP);
       }
 #pragma unroll
       for (int d = 0; d < DEPTH; d++) {
@@ -132,8 +132,8 @@ multiply_rows (const SparseParams<T> &p, Shared<T> &shared,
 #pragma unroll 1
   for (int v = lane / ROWS; v < WARP; v += WARP / ROWS) {
     if (!is_long && first_row + own < tile.rows && first_vector + v < p.count) {
-      p.epilogue.store (
-          0, first_vector + v, tile.first_row + first_row + own, sums[own][v]);
+      p.store (
+          first_vector + v, tile.first_row + first_row + own, sums[own][v]);
     }
   }
   __syncwarp ();
@@ -150,22 +150,32 @@ spmv_interleaved (PARAMS Params<T> params)
   CudaTile tile = load_tile (p.matrix.tiles + blockIdx.x / params.groups);
   TileEntries<T> mine (p, tile);
   int lane = threadIdx.x % WARP;
-  const T *x = params.copy + group * p.matrix.cols * WARP + lane;
+  const T *x = in_registers<T> (
+      params.copy + (group * p.matrix.cols + max (tile.base, 0)) * WARP + lane);
   int64_t first_vector = params.first + group * WARP,
           vector = first_vector + lane;
   bool stores = threadIdx.x < WARP && vector < p.count;
 
 #pragma unroll
-  for (int d = 0; d < TILE_DEPTH<T>; d++) {
-    shared.columns[d * THREADS + threadIdx.x] = mine.columns[d];
-    shared.values[d * THREADS + threadIdx.x] = widen (mine.values[d]);
+  for (int r = 0; r < RUNS; r++) {
+#pragma unroll
+    for (int i = 0; i < RUN<T>; i++) {
+      int entry = (r * THREADS + threadIdx.x) * RUN<T> + i;
+      unsigned index = mine.columns[r].at[i];
+
+      shared.columns[entry] = index & CUDA_HOT_COLUMN
+          ? p.matrix.hot[index & ~CUDA_HOT_COLUMN]
+          : index;
+      shared.values[entry] = widen (mine.values[r].at[i]);
+    }
   }
   if (threadIdx.x == 0)
     shared.n_long_rows = shared.next_row = 0;
   __syncthreads ();
 
   if (tile.partial >= 0) {
-    Wide<T> sum = shared.multiply_together (x, 0, tile.entries);
+    Wide<T> sum =
+        shared.multiply_together (x, first_in_tile (tile), tile.entries);
 
     if (stores)
       p.partials[tile.partial * p.count + vector] = sum;
@@ -188,7 +198,7 @@ spmv_interleaved (PARAMS Params<T> params)
     Wide<T> sum = shared.multiply_together (x, span.begin, span.end);
 
     if (stores)
-      p.epilogue.store (0, vector, tile.first_row + shared.long_rows[i], sum);
+      p.store (vector, tile.first_row + shared.long_rows[i], sum);
   }
 }
 

@@ -6,24 +6,29 @@
 
 namespace {
 
-/* The bytes of x that a thread has in flight, for one vector and for several.
+/* The bytes of x that a thread has in flight, for one vector and for a group.
  */
-constexpr int LONE_BYTES = 32;
+constexpr int LONE_BYTES = 24;
 constexpr int GROUP_BYTES = 96;
 constexpr int GROUP_SUM_BYTES = 32;
-constexpr int GROUP_FROM = 3;
 
-/* Each gives the column of a thread's entry in a step, or -1. */
+/* Each tells whether a thread has an entry in a step, and if so its column. */
 struct Diagonals
 {
-  const CudaDiagonal *steps;
-  int row;
+  const uint2 *steps;
+  unsigned row, lane_bit;
 
-  DEVICE int column (int step) const
+  DEVICE bool find (int step, unsigned &column) const
   {
-    uint2 diagonal = __ldg (reinterpret_cast<const uint2 *> (steps) + step);
+    uint2 diagonal = __ldg (steps + step);
 
-    return diagonal.y >> threadIdx.x % WARP & 1 ? row + int (diagonal.x) : -1;
+    column = row + diagonal.x;
+    return diagonal.y & lane_bit;
+  }
+
+  DEVICE void skip (int count)
+  {
+    steps += count;
   }
 };
 
@@ -31,99 +36,117 @@ template <typename I>
 struct Listed
 {
   const I *mine;
-  int base;
+  unsigned base;
 
-  DEVICE int column (int step) const
+  DEVICE bool find (int step, unsigned &column) const
   {
-    I index = load_streaming (mine + int64_t (step) * WARP);
+    I index = load_streaming (mine + step * WARP);
 
-    return index == I (-1) ? -1 : base + int (index);
+    column = base + index;
+    return index != I (-1);
+  }
+
+  DEVICE void skip (int count)
+  {
+    mine += count * WARP;
   }
 };
 
-template <int DEPTH, typename T, int VECTORS, typename Columns>
-DEVICE void
-walk (const SparseParams<T> &p, const CudaSlice &slice, Columns source,
-    const T *x, int vectors, Wide<T> (&sums)[VECTORS])
+template <typename T, int VECTORS>
+struct Row
 {
-  const T *mine =
-      p.values () + int64_t (slice.first_step) * WARP + threadIdx.x % WARP;
-  int width = slice.width;
+  static constexpr int DEPTH =
+      (VECTORS == 1 ? LONE_BYTES : GROUP_BYTES) / (VECTORS * sizeof (Wide<T>));
 
-#pragma unroll 1
-  for (int step = 0; step < width; step += DEPTH, mine += DEPTH * WARP) {
-    int columns[DEPTH];
-    T values[DEPTH], xs[DEPTH][VECTORS];
+  const SparseParams<T> &p;
+  const T *values, *x;
+  Wide<T> sums[VECTORS];
+
+  /* Takes @count steps, up to STEPS, with all their loads in flight together.
+   * Padding multiplies a finite value by zero. */
+  template <int STEPS, typename Columns>
+  DEVICE void take (const Columns &columns, int count)
+  {
+    if constexpr (STEPS > 1) {
+      if (count < STEPS)
+        return take<STEPS - 1> (columns, count);
+    }
+
+    T factors[STEPS], xs[STEPS][VECTORS] = {};
+    unsigned column[STEPS], apart = unsigned (p.matrix.cols);
+    bool found[STEPS];
 
 #pragma unroll
-    for (int d = 0; d < DEPTH; d++) {
-      columns[d] = step + d < width ? source.column (step + d) : -1;
-      values[d] = p.values () && step + d < width
-          ? load_streaming (mine + d * WARP)
-          : p.uniform;
+    for (int s = 0; s < STEPS; s++) {
+      found[s] = columns.find (s, column[s]);
+      factors[s] = p.values () ? load_streaming (values + s * WARP) : p.uniform;
     }
 #pragma unroll
-    for (int d = 0; d < DEPTH; d++) {
+    for (int s = 0; s < STEPS; s++) {
 #pragma unroll
       for (int v = 0; v < VECTORS; v++) {
-        if (columns[d] >= 0 && v < vectors)
-          xs[d][v] = x[v * p.matrix.cols + columns[d]];
+        if (found[s])
+          xs[s][v] = load_constant (x + (column[s] + v * apart));
       }
     }
 #pragma unroll
-    for (int d = 0; d < DEPTH; d++) {
+    for (int s = 0; s < STEPS; s++) {
 #pragma unroll
-      for (int v = 0; v < VECTORS; v++) {
-        if (columns[d] >= 0 && v < vectors)
-          sums[v] = sums[v] + widen (values[d]) * widen (xs[d][v]);
-      }
+      for (int v = 0; v < VECTORS; v++)
+        sums[v] = sums[v] + widen (factors[s]) * widen (xs[s][v]);
     }
   }
-}
+
+  template <typename Columns>
+  DEVICE void walk (Columns columns, int width)
+  {
+#pragma unroll 1
+    for (; width > 0; width -= DEPTH, values += DEPTH * WARP) {
+      take<DEPTH> (columns, width);
+      columns.skip (DEPTH);
+    }
+  }
+};
 
 /* The blocks for one part of the matrix are neighbours, so that they share it
- * in the cache and it comes from memory once for all the vectors. */
+ * in the cache and it comes from memory once for all the vectors. The last
+ * group overlaps the one before, rather than being short. */
 template <typename T, int VECTORS>
-KERNEL
+CROWDED_KERNEL (sizeof (T) > 4 ? 3
+        : VECTORS == 1         ? 8
+                               : 4)
 spmv_sliced (PARAMS SparseParams<T> p)
 {
-  constexpr int DEPTH =
-      (VECTORS == 1 ? LONE_BYTES : GROUP_BYTES) / (VECTORS * sizeof (Wide<T>));
-  unsigned groups = unsigned ((p.count + VECTORS - 1) / VECTORS);
+  unsigned groups = unsigned (p.count + VECTORS - 1) / VECTORS;
   unsigned part = groups == 1 ? blockIdx.x : blockIdx.x / groups;
-  int64_t first = int64_t (blockIdx.x - part * groups) * VECTORS;
-  unsigned row = part * THREADS + threadIdx.x;
+  unsigned first = min (
+      (blockIdx.x - part * groups) * VECTORS, unsigned (p.count) - VECTORS);
+  unsigned number = part * THREADS + threadIdx.x, lane = threadIdx.x % WARP;
 
-  if (row >= p.matrix.rows)
+  if (number >= unsigned (p.matrix.rows))
     return;
 
-  auto slice = same_bits<CudaSlice> (
-      __ldg (reinterpret_cast<const uint4 *> (p.matrix.slices) + row / WARP));
-  const CudaDiagonal *indices =
-      static_cast<const CudaDiagonal *> (p.matrix.indices) + slice.indices;
-  const T *x = p.x + first * p.matrix.cols;
-  int vectors =
-      VECTORS == 1 ? 1 : int (min (p.count - first, int64_t (VECTORS)));
-  int lane = threadIdx.x % WARP;
-  Wide<T> sums[VECTORS] = {};
+  auto slice = same_bits<CudaSlice> (__ldg (
+      reinterpret_cast<const uint4 *> (p.matrix.slices) + number / WARP));
+  const uint2 *indices =
+      static_cast<const uint2 *> (p.matrix.indices) + slice.indices;
+  Row<T, VECTORS> row{ p,
+    in_registers (p.values () + uint64_t (slice.first_step) * WARP + lane),
+    in_registers (p.x + first * p.matrix.cols) };
 
-  if (slice.kind == CUDA_SLICE_DIAGONAL) {
-    walk<DEPTH> (p, slice, Diagonals{ indices, int (row) }, x, vectors, sums);
-  } else if (slice.kind == CUDA_SLICE_NARROW) {
-    walk<DEPTH> (p, slice,
-        Listed<uint16_t>{ (const uint16_t *) indices + lane, slice.base }, x,
-        vectors, sums);
-  } else {
-    walk<DEPTH> (p, slice,
-        Listed<uint32_t>{ (const uint32_t *) indices + lane, 0 }, x, vectors,
-        sums);
-  }
+  if (slice.kind == CUDA_SLICE_DIAGONAL)
+    row.walk (Diagonals{ indices, number, 1U << lane }, slice.width);
+  else if (slice.kind == CUDA_SLICE_NARROW)
+    row.walk (Listed<uint16_t>{ (const uint16_t *) indices + lane,
+                  unsigned (slice.base) },
+        slice.width);
+  else
+    row.walk (
+        Listed<uint32_t>{ (const uint32_t *) indices + lane, 0 }, slice.width);
 
 #pragma unroll
-  for (int v = 0; v < VECTORS; v++) {
-    if (v < vectors)
-      p.epilogue.store (0, first + v, row, sums[v]);
-  }
+  for (int v = 0; v < VECTORS; v++)
+    p.store (first + v, number, row.sums[v]);
 }
 
 } // namespace
@@ -135,7 +158,9 @@ cuda_spmv_sliced (CudaCall *call, const GstCudamatSparse *matrix,
   with_compute_type (matrix->dtype, [&] (auto zero) {
     using T = decltype (zero);
     constexpr int GROUP = GROUP_SUM_BYTES / sizeof (Wide<T>);
-    bool grouped = op->count >= GROUP_FROM;
+    /* A group is indexed in 32 bits. */
+    bool grouped = op->count >= GROUP && op->count <= INT32_MAX &&
+        GROUP * matrix->cols <= UINT32_MAX;
 
     launch (call, grouped ? spmv_sliced<T, GROUP> : spmv_sliced<T, 1>,
         cuda_ceil_div (matrix->rows, THREADS) *

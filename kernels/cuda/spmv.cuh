@@ -19,12 +19,15 @@ struct SparseParams
   const T *x;
   Wide<T> *partials;
   Epilogue<T> epilogue;
+  bool plain;
 
   SparseParams (const GstCudamatSparse *matrix, const GstCudamatSpmv *op,
       const void *x, const void *partials)
       : matrix (*matrix), count (op->count), x (static_cast<const T *> (x)),
         partials (static_cast<Wide<T> *> (const_cast<void *> (partials))),
-        epilogue (*op, matrix->rows)
+        epilogue (*op, matrix->rows),
+        plain (!op->c.at.data &&
+            op->scalars.activation == GST_CUDAMAT_ACTIVATION_NONE)
   {
     memcpy (static_cast<void *> (&uniform), matrix->value, sizeof uniform);
   }
@@ -33,12 +36,25 @@ struct SparseParams
   {
     return static_cast<const T *> (matrix.values);
   }
+
+  /* For a short row, the whole epilogue would be most of the work. */
+  DEVICE void store (int64_t vector, unsigned row, Wide<T> sum) const
+  {
+    T *out = static_cast<T *> (epilogue.out.data) + vector * matrix.rows;
+
+    if (plain)
+      out[row] = as<T> (sum * epilogue.alpha);
+    else
+      epilogue.store (0, vector, row, sum);
+  }
 };
 
 template <typename T>
 constexpr int TILE_ENTRIES = CUDA_TILE_BYTES / sizeof (Wide<T>);
+/* A thread's share of a tile is RUNS runs of neighbouring entries. */
+constexpr int RUNS = 2;
 template <typename T>
-constexpr int TILE_DEPTH = TILE_ENTRIES<T> / THREADS;
+constexpr int RUN = TILE_ENTRIES<T> / THREADS / RUNS;
 
 DEVICE CudaTile
 load_tile (const CudaTile *tile)
@@ -47,48 +63,64 @@ load_tile (const CudaTile *tile)
       *reinterpret_cast<const Pack<uint32_t, 8> *> (tile));
 }
 
-/* A thread's share of a tile: entries threadIdx.x, that plus THREADS, and so
- * on. Past the end, the column is -1. */
+/* A thread's runs are those numbered threadIdx.x and that plus THREADS. What
+ * they hold outside the tile's rows is in range but has no meaning. */
 template <typename T>
 struct TileEntries
 {
-  int columns[TILE_DEPTH<T>];
-  T values[TILE_DEPTH<T>];
+  /* They count from the tile's base. */
+  Pack<uint32_t, RUN<T>> columns[RUNS];
+  Pack<T, RUN<T>> values[RUNS];
 
   DEVICE TileEntries (const SparseParams<T> &p, const CudaTile &tile)
   {
     const char *indices =
         static_cast<const char *> (p.matrix.indices) + tile.indices;
-    int left = int (tile.entries) - int (threadIdx.x);
-
-    if (tile.base >= 0)
-      load_columns (
-          reinterpret_cast<const uint16_t *> (indices), tile.base, left);
-    else
-      load_columns (reinterpret_cast<const uint32_t *> (indices), 0, left);
-
-    const T *mine = p.values () + tile.first_entry + threadIdx.x;
+    const T *all = p.values () + (tile.first_entry & -CUDA_TILE_ALIGNMENT);
+    /* A run past the end is the first one again, which spares a condition. */
+    unsigned at[RUNS];
 
 #pragma unroll
-    for (int d = 0; d < TILE_DEPTH<T>; d++) {
-      values[d] = p.values () && d * THREADS < left
-          ? load_streaming (mine + d * THREADS)
-          : p.uniform;
+    for (int r = 0; r < RUNS; r++) {
+      at[r] = r * THREADS + threadIdx.x;
+      at[r] = at[r] * RUN<T> < tile.entries ? at[r] : 0;
+#pragma unroll
+      for (int i = 0; i < RUN<T>; i++)
+        values[r].at[i] = p.uniform;
     }
+
+    if (p.values ()) {
+#pragma unroll
+      for (int r = 0; r < RUNS; r++)
+        values[r] = load_streaming (
+            reinterpret_cast<const Pack<T, RUN<T>> *> (all) + at[r]);
+    }
+    if (tile.base >= 0)
+      load_columns<uint16_t> (indices, at);
+    else
+      load_columns<uint32_t> (indices, at);
   }
 
   template <typename I>
-  DEVICE void load_columns (const I *indices, int base, int left)
+  DEVICE void load_columns (const void *indices, const unsigned (&at)[RUNS])
   {
-    indices += threadIdx.x;
 #pragma unroll
-    for (int d = 0; d < TILE_DEPTH<T>; d++) {
-      columns[d] = d * THREADS < left
-          ? base + int (load_streaming (indices + d * THREADS))
-          : -1;
+    for (int r = 0; r < RUNS; r++) {
+      auto run = load_streaming (
+          static_cast<const Pack<I, RUN<T>> *> (indices) + at[r]);
+
+#pragma unroll
+      for (int i = 0; i < RUN<T>; i++)
+        columns[r].at[i] = run.at[i];
     }
   }
 };
+
+DEVICE int
+first_in_tile (const CudaTile &tile)
+{
+  return int (tile.first_entry) & (CUDA_TILE_ALIGNMENT - 1);
+}
 
 /* The entries of a tile's @row; none if it has no such row. */
 struct RowSpan
@@ -100,7 +132,7 @@ struct RowSpan
     const uint16_t *ends = matrix.row_ends + tile.first_row;
 
     if (row < tile.rows) {
-      begin = row > 0 ? ends[row - 1] : 0;
+      begin = row > 0 ? ends[row - 1] : first_in_tile (tile);
       end = ends[row];
     }
   }

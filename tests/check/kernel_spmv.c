@@ -344,7 +344,26 @@ GST_START_TEST (test_complex_aligned_for_one_component)
 }
 GST_END_TEST;
 
+/* Only a large matrix has its most used columns set apart. */
+GST_START_TEST (test_hot_columns)
+{
+  static const Pattern skewed = { "skewed", POWER_LAW, 270000, 150000, 5000 };
+  Rig *rig = rig_new (9);
+
+  run_case (rig, &skewed, GST_CUDAMAT_FLOAT32, GST_CUDAMAT_SPARSE_AUTO, 1,
+      UNREAD_NANS);
+  run_case (
+      rig, &skewed, GST_CUDAMAT_INT32, GST_CUDAMAT_SPARSE_AUTO, 7, RANDOM);
+  run_case (
+      rig, &skewed, GST_CUDAMAT_FLOAT16, GST_CUDAMAT_SPARSE_AUTO, 2, ONES);
+  run_case (
+      rig, &skewed, GST_CUDAMAT_INT64, GST_CUDAMAT_SPARSE_AUTO, 1, RANDOM);
+  rig_finish (rig);
+}
+GST_END_TEST;
+
 SUITE (kernel_spmv, ON_ALL, TEST (test_every_structure_type_and_form),
     TEST (test_many_vectors), TEST (test_large_structures),
-    TEST (test_equal_values), TEST (test_only_stored_entries_read_x),
+    TEST (test_hot_columns), TEST (test_equal_values),
+    TEST (test_only_stored_entries_read_x),
     TEST (test_complex_aligned_for_one_component));
