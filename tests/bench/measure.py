@@ -11,7 +11,7 @@ from .arrays import HostArrays, TorchArrays
 from .ceilings import Ceilings
 from .native import NativeError, Pipeline, dtype_name, harness, pointers
 from .peers import Contender, HostPeer
-from .timing import SAMPLE_SECONDS, medians, sampler
+from .timing import ROUNDS, SAMPLE_SECONDS, medians, sampler
 
 # On the host, time for one library's threads to stop spinning before another's start.
 HOST_PAUSE = 0.1
@@ -108,9 +108,10 @@ class Bench:
         pipeline.start(inputs[0])
         return Contender(lambda first, calls: run(first, calls, False), result)
 
-    def race(self, contenders):
+    def race(self, contenders, rounds=ROUNDS):
         seconds = self.scale * (SAMPLE_SECONDS if self.gpu else HOST_SAMPLE_SECONDS)
-        options = {} if self.gpu else {"rounds": HOST_ROUNDS, "pause": self.scale * HOST_PAUSE}
+        on_host = {"rounds": HOST_ROUNDS, "pause": self.scale * HOST_PAUSE}
+        options = {"rounds": rounds} if self.gpu else on_host
         return medians({name: sampler(c.run, seconds) for name, c in contenders.items()}, **options)
 
     def compare(self, element, operands, inputs, reference, peers, tolerance=0, dtype="float32"):
@@ -148,7 +149,12 @@ class Bench:
             if len(contenders) == 1:
                 raise NativeError("; ".join(notes))
 
-            times = self.race(contenders)
+            times = heats = self.race(contenders)
+            if len(contenders) > 2:
+                # The least of several noisy medians is too low, and a card at its power limit
+                # favours whatever follows a slow peer. So the fastest meets ours again, alone.
+                best = min((name for name in heats if name != "ours"), key=heats.get)
+                times = self.race({name: contenders[name] for name in ("ours", best)}, 2 * ROUNDS)
             for name, contender in contenders.items():
                 after = self.error(contender.result(1), expected[1])
                 errors[name] = float(np.maximum(errors[name], after))
@@ -160,7 +166,7 @@ class Bench:
         result.extra = {
             "error": errors["ours"],
             "peer_error": errors[result.peer_name],
-            "peer_seconds": times,
+            "peer_seconds": {name: heats[name] for name in heats if name != "ours"},
             "first_buffer_seconds": first_seconds,
         }
         return result
