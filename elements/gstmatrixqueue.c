@@ -5,6 +5,8 @@
  *
  * A thread boundary like queue. The buffers that have piled up leave as one
  * list, which an operator computes in one launch. It never waits to fill one.
+ * Small tensors that are bound for a GPU are moved to pinned memory on the way
+ * in.
  *
  * |[
  * gst-launch-1.0 matrixtestsrc shape=16x256 num-buffers=100000 \
@@ -16,6 +18,7 @@
 #include "elements/common.h"
 #include "elements/elements.h"
 #include "elements/tensor/meta.h"
+#include "elements/tensor/stage.h"
 
 #define DEFAULT_MAX_BUFFERS 256
 #define DEFAULT_MAX_BYTES (16 << 20)
@@ -52,7 +55,7 @@ GST_CUDAMAT_DEFINE_ENUM (leaky_get_type, "GstCudamatLeaky",
     { LEAKY_DOWNSTREAM, "Drop the oldest buffers", "downstream" });
 
 G_DECLARE_FINAL_TYPE (
-    GstCudamatQueue, gst_cudamat_queue, GST, CUDAMAT_QUEUE, GstElement)
+    GstMatrixQueue, gst_cudamat_queue, GST, CUDAMAT_QUEUE, GstElement)
 
 /* A thread sleeps here, and is woken by the first change only. */
 typedef struct
@@ -61,7 +64,7 @@ typedef struct
   gboolean sleeping;
 } Sleeper;
 
-struct _GstCudamatQueue
+struct _GstMatrixQueue
 {
   GstElement parent;
   GstPad *sinkpad, *srcpad;
@@ -80,12 +83,15 @@ struct _GstCudamatQueue
   /* The one query that the producer waits for. */
   gboolean query_running, query_done, query_result;
 
+  /* The producer's own, but for its engine. */
+  GstCudamatStage stage;
+
   /* The task's own. */
   GPtrArray *batch;
   gboolean peer_asked, peer_takes_lists;
 };
 
-G_DEFINE_TYPE (GstCudamatQueue, gst_cudamat_queue, GST_TYPE_ELEMENT)
+G_DEFINE_TYPE (GstMatrixQueue, gst_cudamat_queue, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE (
     matrixqueue, "matrixqueue", GST_RANK_NONE, gst_cudamat_queue_get_type ());
 
@@ -100,7 +106,7 @@ wake (Sleeper *sleeper)
 
 /* In this order, the other thread does not wake to find the lock taken. */
 static void
-unlock_and_wake (GstCudamatQueue *self, Sleeper *sleeper)
+unlock_and_wake (GstMatrixQueue *self, Sleeper *sleeper)
 {
   gboolean sleeping = sleeper->sleeping;
 
@@ -112,7 +118,7 @@ unlock_and_wake (GstCudamatQueue *self, Sleeper *sleeper)
 
 /* Wakes the other side first, to see what this one has done so far. */
 static void
-wait_as (GstCudamatQueue *self, Sleeper *sleeper)
+wait_as (GstMatrixQueue *self, Sleeper *sleeper)
 {
   wake (sleeper == &self->producer ? &self->consumer : &self->producer);
   sleeper->sleeping = TRUE;
@@ -136,7 +142,7 @@ ends_segment (GstMiniObject *item)
 
 /* A sticky event that a flush does not undo still has to reach the peer. */
 static void
-drop_first (GstCudamatQueue *self)
+drop_first (GstMatrixQueue *self)
 {
   GstMiniObject *item = gst_cudamat_backlog_pop (&self->backlog);
 
@@ -155,7 +161,7 @@ drop_first (GstCudamatQueue *self)
 /* Without our meta in its answer, the peer may be a sink that would wait for
  * the first buffer of a list only. */
 static void
-ask_peer (GstCudamatQueue *self)
+ask_peer (GstMatrixQueue *self)
 {
   g_autoptr (GstCaps) caps = gst_pad_get_current_caps (self->srcpad);
 
@@ -168,6 +174,9 @@ ask_peer (GstCudamatQueue *self)
             query, gst_cudamat_meta_api_get_type (), NULL);
   }
 
+  gst_cudamat_stage_aim (
+      &self->stage, self->peer_takes_lists ? self->srcpad : NULL, caps);
+
   /* A flush cuts the question short. */
   GST_OBJECT_LOCK (self->srcpad);
   self->peer_asked = !GST_PAD_IS_FLUSHING (self->srcpad);
@@ -176,7 +185,7 @@ ask_peer (GstCudamatQueue *self)
 
 /* Leaves in the batch what it has not pushed. */
 static GstFlowReturn
-push_batch (GstCudamatQueue *self)
+push_batch (GstMatrixQueue *self)
 {
   GPtrArray *batch = self->batch;
   GstFlowReturn flow = GST_FLOW_OK;
@@ -201,7 +210,7 @@ push_batch (GstCudamatQueue *self)
 
 /* The forward_ functions are called with the lock, and release it meanwhile. */
 static GstFlowReturn
-forward_buffers (GstCudamatQueue *self)
+forward_buffers (GstMatrixQueue *self)
 {
   /* Buffers that wait their turn in a batch could not be dropped. */
   gboolean singly = self->leaky != LEAKY_NO && !self->peer_takes_lists;
@@ -218,7 +227,7 @@ forward_buffers (GstCudamatQueue *self)
 }
 
 static void
-forward_event (GstCudamatQueue *self)
+forward_event (GstMatrixQueue *self)
 {
   GstEvent *event = GST_EVENT_CAST (gst_cudamat_backlog_pop (&self->backlog));
 
@@ -235,7 +244,7 @@ forward_event (GstCudamatQueue *self)
 }
 
 static void
-forward_query (GstCudamatQueue *self)
+forward_query (GstMatrixQueue *self)
 {
   GstQuery *query = GST_QUERY_CAST (gst_cudamat_backlog_pop (&self->backlog));
 
@@ -252,7 +261,7 @@ forward_query (GstCudamatQueue *self)
 }
 
 static void
-handle_flow (GstCudamatQueue *self, GstFlowReturn flow)
+handle_flow (GstMatrixQueue *self, GstFlowReturn flow)
 {
   GstMiniObject *item;
 
@@ -272,7 +281,7 @@ handle_flow (GstCudamatQueue *self, GstFlowReturn flow)
 static void
 loop (gpointer user_data)
 {
-  GstCudamatQueue *self = user_data;
+  GstMatrixQueue *self = user_data;
 
   g_mutex_lock (&self->lock);
   while (self->flow == GST_FLOW_OK) {
@@ -306,7 +315,7 @@ loop (gpointer user_data)
 }
 
 static void
-set_flushing (GstCudamatQueue *self)
+set_flushing (GstMatrixQueue *self)
 {
   g_mutex_lock (&self->lock);
   self->flow = GST_FLOW_FLUSHING;
@@ -315,7 +324,7 @@ set_flushing (GstCudamatQueue *self)
 }
 
 static void
-empty (GstCudamatQueue *self)
+empty (GstMatrixQueue *self)
 {
   g_mutex_lock (&self->lock);
   while (gst_cudamat_backlog_peek (&self->backlog))
@@ -327,14 +336,14 @@ empty (GstCudamatQueue *self)
 
 /* Called with the lock. */
 static gboolean
-start_task (GstCudamatQueue *self)
+start_task (GstMatrixQueue *self)
 {
   self->flow = GST_FLOW_OK;
   return gst_pad_start_task (self->srcpad, loop, self, NULL);
 }
 
 static gboolean
-has_room (GstCudamatQueue *self, gsize size)
+has_room (GstMatrixQueue *self, gsize size)
 {
   const GstCudamatBacklog *backlog = &self->backlog;
 
@@ -344,7 +353,7 @@ has_room (GstCudamatQueue *self, gsize size)
 }
 
 static GstFlowReturn
-flow_for_upstream (GstCudamatQueue *self)
+flow_for_upstream (GstMatrixQueue *self)
 {
   return self->flow == GST_FLOW_OK && self->refusing ? GST_FLOW_EOS
                                                      : self->flow;
@@ -352,7 +361,7 @@ flow_for_upstream (GstCudamatQueue *self)
 
 /* Called with the lock. */
 static GstFlowReturn
-add_buffer (GstCudamatQueue *self, GstBuffer *buffer)
+add_buffer (GstMatrixQueue *self, GstBuffer *buffer)
 {
   gsize size = gst_buffer_get_size (buffer);
   GstFlowReturn flow;
@@ -385,7 +394,9 @@ add_buffer (GstCudamatQueue *self, GstBuffer *buffer)
 static GstFlowReturn
 gst_cudamat_queue_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
-  GstCudamatQueue *self = GST_CUDAMAT_QUEUE (parent);
+  GstMatrixQueue *self = GST_CUDAMAT_QUEUE (parent);
+
+  buffer = gst_cudamat_stage_buffer (&self->stage, buffer);
 
   g_mutex_lock (&self->lock);
   GstFlowReturn flow = add_buffer (self, buffer);
@@ -398,7 +409,7 @@ static GstFlowReturn
 gst_cudamat_queue_chain_list (
     GstPad *pad, GstObject *parent, GstBufferList *list)
 {
-  GstCudamatQueue *self = GST_CUDAMAT_QUEUE (parent);
+  GstMatrixQueue *self = GST_CUDAMAT_QUEUE (parent);
   guint length = gst_buffer_list_length (list);
   GstBuffer **buffers = g_new (GstBuffer *, length);
   GstFlowReturn flow = GST_FLOW_OK;
@@ -418,7 +429,7 @@ gst_cudamat_queue_chain_list (
 }
 
 static GstFlowReturn
-add_event (GstCudamatQueue *self, GstEvent *event)
+add_event (GstMatrixQueue *self, GstEvent *event)
 {
   gboolean is_eos = GST_EVENT_TYPE (event) == GST_EVENT_EOS;
 
@@ -452,7 +463,7 @@ add_event (GstCudamatQueue *self, GstEvent *event)
 static GstFlowReturn
 gst_cudamat_queue_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  GstCudamatQueue *self = GST_CUDAMAT_QUEUE (parent);
+  GstMatrixQueue *self = GST_CUDAMAT_QUEUE (parent);
   GstEventType type = GST_EVENT_TYPE (event);
 
   if (GST_EVENT_IS_SERIALIZED (event) && type != GST_EVENT_FLUSH_STOP)
@@ -478,7 +489,7 @@ gst_cudamat_queue_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 static gboolean
 gst_cudamat_queue_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
-  GstCudamatQueue *self = GST_CUDAMAT_QUEUE (parent);
+  GstMatrixQueue *self = GST_CUDAMAT_QUEUE (parent);
 
   if (!GST_QUERY_IS_SERIALIZED (query))
     return gst_pad_query_default (pad, parent, query);
@@ -501,7 +512,7 @@ gst_cudamat_queue_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 static gboolean
 gst_cudamat_queue_src_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  GstCudamatQueue *self = GST_CUDAMAT_QUEUE (parent);
+  GstMatrixQueue *self = GST_CUDAMAT_QUEUE (parent);
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_RECONFIGURE) {
     g_mutex_lock (&self->lock);
@@ -537,7 +548,7 @@ static gboolean
 gst_cudamat_queue_activate (
     GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
 {
-  GstCudamatQueue *self = GST_CUDAMAT_QUEUE (parent);
+  GstMatrixQueue *self = GST_CUDAMAT_QUEUE (parent);
   gboolean ok = TRUE;
 
   if (mode != GST_PAD_MODE_PUSH)
@@ -558,6 +569,8 @@ gst_cudamat_queue_activate (
     ok = gst_pad_stop_task (pad);
   GST_PAD_STREAM_LOCK (pad);
   empty (self);
+  if (pad == self->sinkpad)
+    gst_cudamat_stage_reset (&self->stage);
   GST_PAD_STREAM_UNLOCK (pad);
   return ok;
 }
@@ -566,7 +579,7 @@ static void
 gst_cudamat_queue_set_property (
     GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GstCudamatQueue *self = GST_CUDAMAT_QUEUE (object);
+  GstMatrixQueue *self = GST_CUDAMAT_QUEUE (object);
 
   g_mutex_lock (&self->lock);
   switch (id) {
@@ -589,7 +602,7 @@ static void
 gst_cudamat_queue_get_property (
     GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
-  GstCudamatQueue *self = GST_CUDAMAT_QUEUE (object);
+  GstMatrixQueue *self = GST_CUDAMAT_QUEUE (object);
 
   g_mutex_lock (&self->lock);
   switch (id) {
@@ -617,7 +630,7 @@ gst_cudamat_queue_get_property (
 static void
 gst_cudamat_queue_finalize (GObject *object)
 {
-  GstCudamatQueue *self = GST_CUDAMAT_QUEUE (object);
+  GstMatrixQueue *self = GST_CUDAMAT_QUEUE (object);
 
   gst_cudamat_backlog_clear (&self->backlog);
   g_ptr_array_unref (self->batch);
@@ -628,7 +641,7 @@ gst_cudamat_queue_finalize (GObject *object)
 }
 
 static void
-gst_cudamat_queue_class_init (GstCudamatQueueClass *klass)
+gst_cudamat_queue_class_init (GstMatrixQueueClass *klass)
 {
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
@@ -666,7 +679,7 @@ gst_cudamat_queue_class_init (GstCudamatQueueClass *klass)
 }
 
 static GstPad *
-add_pad (GstCudamatQueue *self, GstStaticPadTemplate *template)
+add_pad (GstMatrixQueue *self, GstStaticPadTemplate *template)
 {
   GstPad *pad =
       gst_pad_new_from_static_template (template, template->name_template);
@@ -678,7 +691,7 @@ add_pad (GstCudamatQueue *self, GstStaticPadTemplate *template)
 }
 
 static void
-gst_cudamat_queue_init (GstCudamatQueue *self)
+gst_cudamat_queue_init (GstMatrixQueue *self)
 {
   self->max_buffers = DEFAULT_MAX_BUFFERS;
   self->max_bytes = DEFAULT_MAX_BYTES;

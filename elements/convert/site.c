@@ -5,9 +5,6 @@
 #include "elements/common.h"
 #include "elements/convert/cudaframe.h"
 
-/* Those among which a reader is looked for. */
-#define MAX_GPUS 16
-
 void
 gst_cudamat_site_init (GstCudamatSite *site, GstPad *srcpad)
 {
@@ -76,35 +73,15 @@ gst_cudamat_site_reconfigure (GstCudamatSite *site)
   g_atomic_int_set (&site->reader_known, FALSE);
 }
 
-static gboolean
-is_read_on (GstPad *srcpad, const gchar *device)
-{
-  gboolean lists;
-
-  return gst_cudamat_meta_ask (srcpad, NULL, device, &lists) !=
-      GST_CUDAMAT_READERS_HOST;
-}
-
-/* The engine of a reader that is not content with the host's memory. Devices
- * are asked for by name, which opens none of them, and without caps, of which
- * there are none yet. */
+/* The engine of a reader that is not content with the host's memory. */
 static GstCudamatEngine *
 find_reader (GstPad *srcpad)
 {
-  const gchar *chosen = g_getenv ("GST_CUDAMAT_DEVICE");
+  g_autofree gchar *name = gst_cudamat_meta_find_device (srcpad);
+  GstCudamatEngine *engine =
+      name ? gst_cudamat_engine_get (name, NULL, NULL) : NULL;
 
-  if (is_read_on (srcpad, "cpu"))
-    return NULL;
-  if (chosen && is_read_on (srcpad, chosen))
-    return gst_cudamat_engine_get (chosen, NULL, NULL);
-
-  for (guint index = 0; index < MAX_GPUS; index++) {
-    g_autofree gchar *name = g_strdup_printf ("cuda:%u", index);
-
-    if (is_read_on (srcpad, name))
-      return gst_cudamat_engine_get (name, NULL, NULL);
-  }
-  return NULL;
+  return engine && !engine->device->is_host ? engine : NULL;
 }
 
 /* The engine that is named or that reads our buffers, if there is one. Needs

@@ -2,6 +2,8 @@
 
 #include "elements/tensor/block.h"
 
+#include <string.h>
+
 static GstCudamatBlock *
 block_new (GstCudamatEngine *engine, gsize size, GstCudamatSide side,
     GstCudamatChunk *chunk)
@@ -116,6 +118,28 @@ gst_cudamat_block_fetch (
   if (moved)
     *moved += block->size;
   return TRUE;
+}
+
+gboolean
+gst_cudamat_block_append (
+    GstCudamatBlock *block, gsize offset, gconstpointer data, gsize size)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&block->lock);
+
+  if (block->sides[GST_CUDAMAT_SIDE_DEVICE])
+    return FALSE;
+
+  memcpy ((guint8 *) block->sides[GST_CUDAMAT_SIDE_HOST]->data + offset, data,
+      size);
+  return TRUE;
+}
+
+gboolean
+gst_cudamat_block_order_on (GstCudamatBlock *block, GstCudamatSide side,
+    GstCudamatStream stream, GError **error)
+{
+  return gst_cudamat_timeline_order (
+      block->engine->timeline, stream, &block->filled[side], error);
 }
 
 gboolean

@@ -49,6 +49,15 @@ guint8 *gst_cudamat_block_peek (GstCudamatBlock *block, GstCudamatSide side);
 gboolean gst_cudamat_block_fetch (GstCudamatBlock *block, GstCudamatSide side,
     guint64 *moved, GError **error);
 
+/* Writes @size bytes at @offset on the host side, where nothing has read yet.
+ * Returns FALSE instead if the block has been copied to the device. */
+gboolean gst_cudamat_block_append (
+    GstCudamatBlock *block, gsize offset, gconstpointer data, gsize size);
+
+/* Makes later work on @stream wait until it may read @side. */
+gboolean gst_cudamat_block_order_on (GstCudamatBlock *block,
+    GstCudamatSide side, GstCudamatStream stream, GError **error);
+
 /* Makes later work on the compute stream wait until it may read @side, or
  * @write it. */
 gboolean gst_cudamat_block_order (GstCudamatBlock *block, GstCudamatSide side,

@@ -9,6 +9,9 @@
 /* Pageable memory goes up through pinned pieces of this size, so that one
  * crosses the bus while the host fills the next. */
 #define PIECE_BYTES ((gsize) 1 << 20)
+/* A shorter run of pinned memory is staged too, which is quicker than a call.
+ */
+#define MIN_PINNED_RUN ((gsize) 32 << 10)
 
 typedef struct
 {
@@ -122,8 +125,7 @@ stage (Gather *self, const guint8 *data, gsize size, GError **error)
 }
 
 static gboolean
-add_from_host (
-    Gather *self, GstBuffer *buffer, guint64 *uploaded, GError **error)
+add_from_host (Gather *self, GstBuffer *buffer, GError **error)
 {
   GstMapInfo map;
 
@@ -132,33 +134,55 @@ add_from_host (
 
   gboolean ok = stage (self, map.data, map.size, error);
 
-  *uploaded += map.size;
   gst_buffer_unmap (buffer, &map);
   return ok;
 }
 
+/* Adds the @size bytes of a block's @side that begin with @first's. */
 static gboolean
-add_from_device (
-    Gather *self, GstBuffer *const *run, guint length, GError **error)
+add_from_block (Gather *self, GstBuffer *first, gsize size, GstCudamatSide side,
+    GError **error)
 {
-  const GstCudamatSide side = GST_CUDAMAT_SIDE_DEVICE;
-  gsize offset = 0, size = 0;
-  GstCudamatBlock *block = gst_cudamat_buffer_peek_block (run[0], &offset);
+  gsize offset = 0;
+  GstCudamatBlock *block = gst_cudamat_buffer_peek_block (first, &offset);
+  gboolean upload = side == GST_CUDAMAT_SIDE_HOST;
+  GstCudamatStream stream =
+      upload ? GST_CUDAMAT_STREAM_UPLOAD : GST_CUDAMAT_STREAM_COMPUTE;
   guint64 ticket;
+
+  if (!send_piece (self, error) ||
+      !gst_cudamat_block_order_on (block, side, stream, error) ||
+      !(upload || gst_cudamat_block_order (self->dest, side, TRUE, error)))
+    return FALSE;
+
+  gboolean ok = append (self, stream,
+      gst_cudamat_block_peek (block, side) + offset, size, &ticket, error);
+
+  gst_cudamat_block_mark (block, side, stream, ticket, FALSE);
+  return ok;
+}
+
+static gboolean
+add_run (Gather *self, GstBuffer *const *run, guint length, guint64 *uploaded,
+    GError **error)
+{
+  const GstCudamatBlock *block = gst_cudamat_buffer_peek_block (run[0], NULL);
+  gsize size = 0;
 
   for (guint i = 0; i < length; i++)
     size += gst_buffer_get_size (run[i]);
-  if (!send_piece (self, error) ||
-      !gst_cudamat_block_order (block, side, FALSE, error) ||
-      !gst_cudamat_block_order (self->dest, side, TRUE, error))
-    return FALSE;
+  if (gst_cudamat_buffer_is_on_device (run[0], self->dest->engine))
+    return add_from_block (self, run[0], size, GST_CUDAMAT_SIDE_DEVICE, error);
 
-  gboolean ok = append (self, GST_CUDAMAT_STREAM_COMPUTE,
-      gst_cudamat_block_peek (block, side) + offset, size, &ticket, error);
+  *uploaded += size;
+  if (block && block->engine == self->dest->engine && size >= MIN_PINNED_RUN)
+    return add_from_block (self, run[0], size, GST_CUDAMAT_SIDE_HOST, error);
 
-  gst_cudamat_block_mark (
-      block, side, GST_CUDAMAT_STREAM_COMPUTE, ticket, FALSE);
-  return ok;
+  for (guint i = 0; i < length; i++) {
+    if (!add_from_host (self, run[i], error))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 GstCudamatBlock *
@@ -172,13 +196,8 @@ gst_cudamat_gather_on_device (GstCudamatEngine *engine,
   gboolean ok = self.dest != NULL;
 
   for (guint i = 0, length; ok && i < count; i += length) {
-    if (gst_cudamat_buffer_is_on_device (buffers[i], engine)) {
-      length = gst_cudamat_run_length (buffers + i, count - i);
-      ok = add_from_device (&self, buffers + i, length, error);
-    } else {
-      length = 1;
-      ok = add_from_host (&self, buffers[i], uploaded, error);
-    }
+    length = gst_cudamat_run_length (buffers + i, count - i);
+    ok = add_run (&self, buffers + i, length, uploaded, error);
   }
 
   if (ok && send_piece (&self, error))

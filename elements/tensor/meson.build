@@ -8,6 +8,7 @@ core_sources += files(
   'meta.c',
   'outlet.c',
   'pool.c',
+  'stage.c',
   'timeline.c',
   'work.c',
 )

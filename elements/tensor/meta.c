@@ -40,24 +40,41 @@ gst_cudamat_meta_answer (GstQuery *query, const gchar *device)
   if (!gst_cudamat_meta_is_question (query))
     return FALSE;
 
-  const GstStructure *s = gst_query_get_structure (query);
+  GstStructure *s = gst_query_writable_structure (query);
   const gchar *asker = gst_structure_get_string (s, "device");
   gboolean elsewhere = FALSE;
 
   gst_structure_get_boolean (s, "elsewhere", &elsewhere);
+  gst_structure_set (s, "answerer", G_TYPE_STRING, device, NULL);
   return elsewhere == (device && g_strcmp0 (asker, device) != 0);
 }
 
-/* Whether anything downstream reads on @device or, with @elsewhere, on another.
- */
+/* Asks for a reader on @device or, with @elsewhere, on another. */
+static GstQuery *
+question_new (const gchar *device, gboolean elsewhere)
+{
+  return gst_query_new_custom (GST_QUERY_CUSTOM,
+      gst_structure_new (READER, "device", G_TYPE_STRING, device, "elsewhere",
+          G_TYPE_BOOLEAN, elsewhere, NULL));
+}
+
 static gboolean
 has_reader (GstPad *srcpad, const gchar *device, gboolean elsewhere)
 {
-  g_autoptr (GstQuery) query = gst_query_new_custom (GST_QUERY_CUSTOM,
-      gst_structure_new (READER, "device", G_TYPE_STRING, device, "elsewhere",
-          G_TYPE_BOOLEAN, elsewhere, NULL));
+  g_autoptr (GstQuery) query = question_new (device, elsewhere);
 
   return gst_pad_peer_query (srcpad, query);
+}
+
+gchar *
+gst_cudamat_meta_find_device (GstPad *srcpad)
+{
+  g_autoptr (GstQuery) query = question_new (NULL, TRUE);
+
+  if (!gst_pad_peer_query (srcpad, query))
+    return NULL;
+  return g_strdup (
+      gst_structure_get_string (gst_query_get_structure (query), "answerer"));
 }
 
 GstCudamatReaders

@@ -34,4 +34,7 @@ gboolean gst_cudamat_meta_answer (GstQuery *query, const gchar *device);
 GstCudamatReaders gst_cudamat_meta_ask (
     GstPad *srcpad, GstCaps *caps, const gchar *device, gboolean *lists);
 
+/* The device of the first element downstream that computes, or NULL. */
+gchar *gst_cudamat_meta_find_device (GstPad *srcpad);
+
 G_END_DECLS

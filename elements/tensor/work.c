@@ -132,7 +132,10 @@ gst_cudamat_work_read (GstCudamatWork *work, GstBuffer *const *buffers,
   gboolean small = size <= GST_CUDAMAT_SMALL_BYTES;
   GstCudamatBlock *run = find_run (work, buffers, count, &offset);
 
-  if (run && offset % alignment == 0)
+  /* A block is uploaded whole, so a part of one is gathered instead. */
+  if (run && offset % alignment == 0 &&
+      (small || size == run->size ||
+          gst_cudamat_block_peek (run, device_side (work))))
     return read_block (work, run, offset, size, small, at, error);
   if (work->engine->device->is_host && count == 1 &&
       map_in_place (work, buffers[0], alignment, at))

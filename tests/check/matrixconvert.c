@@ -538,7 +538,10 @@ fake_frame_wrap (FakeFrame *frame)
 static GstPadProbeReturn
 read_on_device (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
 {
-  return gst_cudamat_meta_answer (info->data, suite_device ())
+  const GstCudamatDevice *device =
+      gst_cudamat_device_get (suite_device (), NULL);
+
+  return gst_cudamat_meta_answer (info->data, device->name)
       ? GST_PAD_PROBE_HANDLED
       : GST_PAD_PROBE_OK;
 }

@@ -245,6 +245,41 @@ GST_START_TEST (test_matrixqueue_holds_no_lone_buffer_back)
 }
 GST_END_TEST;
 
+/* Several slabs' worth, in sizes that leave the next buffer unaligned. */
+GST_START_TEST (test_matrixqueue_stages_small_tensors)
+{
+  static const GstCudamatShape shapes[] = { { 1, { 3 } }, { 2, { 16, 255 } } };
+  const guint count = 300;
+  g_autoptr (Stand) stand = stand_new ("matrixqueue ! cudamatadd name=add b=1");
+  g_autoptr (GPtrArray) sent = g_ptr_array_new_with_free_func (g_free);
+  guint64 bytes = 0;
+
+  for (guint i = 0; i < count; i++) {
+    gboolean odd = i % 100 == 1;
+    Values *values =
+        values_new (odd ? GST_CUDAMAT_INT8 : GST_CUDAMAT_INT32, &shapes[!odd]);
+
+    for (gint64 j = 0; j < values->count; j++)
+      values->at[j] = odd ? (gdouble) j : (gdouble) (i * 10000 + j);
+    bytes += values->info.size;
+    stand_push_values (stand, NULL, values);
+    g_ptr_array_add (sent, values);
+  }
+
+  for (guint i = 0; i < count; i++) {
+    const Values *values = sent->pdata[i];
+    g_autoptr (Values) expected =
+        values_new (GST_CUDAMAT_INT32, &values->info.shape);
+
+    for (gint64 j = 0; j < values->count; j++)
+      expected->at[j] = values->at[j] + 1;
+    stand_expect_values (stand, expected);
+  }
+  assert_equals_uint64 (
+      stand_stat (stand, "add", "bytes-uploaded"), on_host () ? 0 : bytes);
+}
+GST_END_TEST;
+
 /* Copies of @values that are the members of one block on the device. */
 static void
 make_on_device (Values *const *values, GstBuffer **members, guint count)
@@ -514,6 +549,7 @@ SUITE (operator_batches, ON_ALL,
     TEST (test_weights_change_between_batches),
     TEST (test_members_of_a_list_get_their_own_partners),
     TEST (test_matrixqueue_holds_no_lone_buffer_back),
+    TEST (test_matrixqueue_stages_small_tensors),
     TEST (test_writing_to_a_member_leaves_the_others),
     TEST (test_shares_and_copies),
     TEST (test_an_input_that_others_hold_is_left_alone),
