@@ -41,8 +41,8 @@ gst_cudamat_compute_dtype_get_type (void)
   return type;
 }
 
-static GstObject *
-get_pipeline (gpointer element)
+GstElement *
+gst_cudamat_get_pipeline (gpointer element)
 {
   GstObject *top = gst_object_ref (element);
   GstObject *parent;
@@ -51,13 +51,13 @@ get_pipeline (gpointer element)
     gst_object_unref (top);
     top = parent;
   }
-  return top;
+  return GST_ELEMENT (top);
 }
 
 gboolean
 gst_cudamat_first_in_pipeline (gpointer element, const gchar *topic)
 {
-  g_autoptr (GstObject) pipeline = get_pipeline (element);
+  g_autoptr (GstElement) pipeline = gst_cudamat_get_pipeline (element);
 
   return g_object_replace_data (
       G_OBJECT (pipeline), topic, NULL, GINT_TO_POINTER (TRUE), NULL, NULL);
@@ -66,7 +66,7 @@ gst_cudamat_first_in_pipeline (gpointer element, const gchar *topic)
 void
 gst_cudamat_reset_errors (gpointer element)
 {
-  g_autoptr (GstObject) pipeline = get_pipeline (element);
+  g_autoptr (GstElement) pipeline = gst_cudamat_get_pipeline (element);
 
   g_object_set_data (G_OBJECT (pipeline), DEVICE_FAILED, NULL);
   g_object_set_data (G_OBJECT (pipeline), FAILED, NULL);
@@ -75,7 +75,7 @@ gst_cudamat_reset_errors (gpointer element)
 gboolean
 gst_cudamat_has_failed (gpointer element)
 {
-  g_autoptr (GstObject) pipeline = get_pipeline (element);
+  g_autoptr (GstElement) pipeline = gst_cudamat_get_pipeline (element);
 
   return g_object_get_data (G_OBJECT (pipeline), FAILED) != NULL;
 }
@@ -86,7 +86,7 @@ gst_cudamat_has_failed (gpointer element)
 static void
 wake_gst_launch (gpointer element)
 {
-  g_autoptr (GstObject) top = get_pipeline (element);
+  g_autoptr (GstElement) top = gst_cudamat_get_pipeline (element);
 
   if (!g_str_has_prefix (program_invocation_short_name, "gst-launch"))
     return;
@@ -95,10 +95,10 @@ wake_gst_launch (gpointer element)
   gboolean starting = GST_STATE_TARGET (top) == GST_STATE_PAUSED;
   GST_OBJECT_UNLOCK (top);
 
-  g_autoptr (GstBus) bus = gst_element_get_bus (GST_ELEMENT (top));
+  g_autoptr (GstBus) bus = gst_element_get_bus (top);
 
   if (starting && bus)
-    gst_bus_post (bus, gst_message_new_eos (top));
+    gst_bus_post (bus, gst_message_new_eos (GST_OBJECT (top)));
 }
 
 void

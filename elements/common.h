@@ -53,6 +53,9 @@ gboolean gst_cudamat_has_failed (gpointer element);
 /* Forgets the pipeline's errors, when @element starts anew. */
 void gst_cudamat_reset_errors (gpointer element);
 
+/* A reference to the outermost bin around @element, or to itself. */
+GstElement *gst_cudamat_get_pipeline (gpointer element);
+
 /* TRUE for the first element in a pipeline to ask about @topic. */
 gboolean gst_cudamat_first_in_pipeline (gpointer element, const gchar *topic);
 

@@ -49,10 +49,10 @@ typedef struct
   GstCudamatPrecision precision;
 } Settings;
 
-G_DECLARE_FINAL_TYPE (GstCudamatDenseProduct, gst_cudamat_gemm, GST,
-    CUDAMAT_GEMM, GstCudamatOperator)
+G_DECLARE_FINAL_TYPE (
+    GstCudaGemm, gst_cudamat_gemm, GST, CUDAMAT_GEMM, GstCudamatOperator)
 
-struct _GstCudamatDenseProduct
+struct _GstCudaGemm
 {
   GstCudamatOperator parent;
   /* As set, and as planned with. */
@@ -61,8 +61,7 @@ struct _GstCudamatDenseProduct
   GstCudamatGemmCache *cache;
 };
 
-G_DEFINE_TYPE (
-    GstCudamatDenseProduct, gst_cudamat_gemm, GST_TYPE_CUDAMAT_OPERATOR)
+G_DEFINE_TYPE (GstCudaGemm, gst_cudamat_gemm, GST_TYPE_CUDAMAT_OPERATOR)
 GST_ELEMENT_REGISTER_DEFINE (
     cudagemm, "cudagemm", GST_RANK_NONE, gst_cudamat_gemm_get_type ());
 
@@ -70,7 +69,7 @@ static gboolean
 gst_cudamat_gemm_start (
     GstCudamatOperator *op, GstCudamatDevice *device, GError **error)
 {
-  GstCudamatDenseProduct *self = GST_CUDAMAT_GEMM (op);
+  GstCudaGemm *self = GST_CUDAMAT_GEMM (op);
 
   self->cache = device->ops->gemm_cache_new (device, error);
   return self->cache != NULL;
@@ -79,7 +78,7 @@ gst_cudamat_gemm_start (
 static void
 gst_cudamat_gemm_stop (GstCudamatOperator *op, GstCudamatDevice *device)
 {
-  GstCudamatDenseProduct *self = GST_CUDAMAT_GEMM (op);
+  GstCudaGemm *self = GST_CUDAMAT_GEMM (op);
 
   if (self->cache)
     device->ops->gemm_cache_free (device, g_steal_pointer (&self->cache));
@@ -95,7 +94,7 @@ static gboolean
 gst_cudamat_gemm_plan (
     GstCudamatOperator *op, GstCudamatPlan *plan, GError **error)
 {
-  GstCudamatDenseProduct *self = GST_CUDAMAT_GEMM (op);
+  GstCudaGemm *self = GST_CUDAMAT_GEMM (op);
   gboolean has_a = plan->operands[GST_CUDAMAT_PRODUCT_A].present;
   const GstCudamatInput *inputs[N_OPERANDS];
 
@@ -118,7 +117,7 @@ static gboolean
 gst_cudamat_gemm_process (
     GstCudamatOperator *op, const GstCudamatJob *job, GError **error)
 {
-  GstCudamatDenseProduct *self = GST_CUDAMAT_GEMM (op);
+  GstCudaGemm *self = GST_CUDAMAT_GEMM (op);
   const GstCudamatPlan *plan = job->plan;
   gboolean swap = self->settings.addressing.layout == GST_CUDAMAT_LAYOUT_COLUMN;
   gint64 out_count = gst_cudamat_shape_count (&plan->out_shape);
@@ -157,7 +156,7 @@ gst_cudamat_gemm_process (
       gst_cudamat_product (job->device, self->cache, &gemm, at.views, error);
 }
 
-#define FIELD(name) offsetof (GstCudamatDenseProduct, properties.name)
+#define FIELD(name) offsetof (GstCudaGemm, properties.name)
 
 static void
 add_flag (GstCudamatOperatorClass *klass, gsize field, const gchar *name,
@@ -178,7 +177,7 @@ add_size (GstCudamatOperatorClass *klass, gsize field, const gchar *name,
 }
 
 static void
-gst_cudamat_gemm_class_init (GstCudamatDenseProductClass *klass)
+gst_cudamat_gemm_class_init (GstCudaGemmClass *klass)
 {
   GstCudamatOperatorClass *op_class = GST_CUDAMAT_OPERATOR_CLASS (klass);
 
@@ -228,6 +227,6 @@ gst_cudamat_gemm_class_init (GstCudamatDenseProductClass *klass)
 }
 
 static void
-gst_cudamat_gemm_init (GstCudamatDenseProduct *self)
+gst_cudamat_gemm_init (GstCudaGemm *self)
 {
 }

@@ -4,7 +4,7 @@
  * SECTION:element-cudamatreduce
  *
  * Reduces, normalises or ranks each tensor of the stream along one axis. With
- * #GstCudamatReducer:accumulate, it folds the buffers together instead, element
+ * #GstCudaMatReduce:accumulate, it folds the buffers together instead, element
  * by element.
  *
  * ## Example launch line
@@ -91,10 +91,10 @@ typedef struct
   Accumulate accumulate;
 } Settings;
 
-G_DECLARE_FINAL_TYPE (GstCudamatReducer, gst_cudamat_reducer, GST,
+G_DECLARE_FINAL_TYPE (GstCudaMatReduce, gst_cudamat_reducer, GST,
     CUDAMAT_REDUCER, GstCudamatOperator)
 
-struct _GstCudamatReducer
+struct _GstCudaMatReduce
 {
   GstCudamatOperator parent;
   /* As set, and as planned with. */
@@ -108,15 +108,14 @@ struct _GstCudamatReducer
   GstCudamatReduceOp state_op;
 };
 
-G_DEFINE_TYPE (
-    GstCudamatReducer, gst_cudamat_reducer, GST_TYPE_CUDAMAT_OPERATOR)
+G_DEFINE_TYPE (GstCudaMatReduce, gst_cudamat_reducer, GST_TYPE_CUDAMAT_OPERATOR)
 GST_ELEMENT_REGISTER_DEFINE (cudamatreduce, "cudamatreduce", GST_RANK_NONE,
     gst_cudamat_reducer_get_type ());
 
 static void
 gst_cudamat_reducer_reset (GstCudamatOperator *op)
 {
-  GstCudamatReducer *self = GST_CUDAMAT_REDUCER (op);
+  GstCudaMatReduce *self = GST_CUDAMAT_REDUCER (op);
 
   g_clear_pointer (&self->state, gst_cudamat_block_unref);
   self->seen = 0;
@@ -125,7 +124,7 @@ gst_cudamat_reducer_reset (GstCudamatOperator *op)
 static void
 gst_cudamat_reducer_configure (GstCudamatOperator *op, GstCudamatPlan *plan)
 {
-  GstCudamatReducer *self = GST_CUDAMAT_REDUCER (op);
+  GstCudaMatReduce *self = GST_CUDAMAT_REDUCER (op);
   GstCudamatReduceOp kind = self->properties.op;
 
   self->settings = self->properties;
@@ -135,7 +134,7 @@ gst_cudamat_reducer_configure (GstCudamatOperator *op, GstCudamatPlan *plan)
 
 static gboolean
 plan_across_buffers (
-    GstCudamatReducer *self, GstCudamatPlan *plan, GError **error)
+    GstCudaMatReduce *self, GstCudamatPlan *plan, GError **error)
 {
   GstCudamatReduceOp kind = self->settings.op;
 
@@ -186,7 +185,7 @@ check_axis (const Settings *settings, const GstCudamatPlan *plan, gint64 length,
 }
 
 static gboolean
-plan_along_axis (GstCudamatReducer *self, GstCudamatPlan *plan, GError **error)
+plan_along_axis (GstCudaMatReduce *self, GstCudamatPlan *plan, GError **error)
 {
   const Settings *settings = &self->settings;
   const GstCudamatShape *in = &plan->stream.shape;
@@ -226,7 +225,7 @@ static gboolean
 gst_cudamat_reducer_plan (
     GstCudamatOperator *op, GstCudamatPlan *plan, GError **error)
 {
-  GstCudamatReducer *self = GST_CUDAMAT_REDUCER (op);
+  GstCudaMatReduce *self = GST_CUDAMAT_REDUCER (op);
 
   return self->settings.accumulate == ACCUMULATE_NONE
       ? plan_along_axis (self, plan, error)
@@ -234,7 +233,7 @@ gst_cudamat_reducer_plan (
 }
 
 static gboolean
-accumulate (GstCudamatReducer *self, const GstCudamatJob *job, GError **error)
+accumulate (GstCudaMatReduce *self, const GstCudamatJob *job, GError **error)
 {
   const GstCudamatPlan *plan = job->plan;
   GstCudamatAccumulate op = { self->settings.op, plan->dtype, plan->activation,
@@ -264,7 +263,7 @@ static gboolean
 gst_cudamat_reducer_process (
     GstCudamatOperator *op, const GstCudamatJob *job, GError **error)
 {
-  GstCudamatReducer *self = GST_CUDAMAT_REDUCER (op);
+  GstCudaMatReduce *self = GST_CUDAMAT_REDUCER (op);
   GstCudamatReduce reduce = self->reduce;
 
   if (self->settings.accumulate != ACCUMULATE_NONE)
@@ -276,10 +275,10 @@ gst_cudamat_reducer_process (
   return job->device->ops->reduce (job->device, &reduce, error);
 }
 
-#define FIELD(name) offsetof (GstCudamatReducer, properties.name)
+#define FIELD(name) offsetof (GstCudaMatReduce, properties.name)
 
 static void
-gst_cudamat_reducer_class_init (GstCudamatReducerClass *klass)
+gst_cudamat_reducer_class_init (GstCudaMatReduceClass *klass)
 {
   GstCudamatOperatorClass *op_class = GST_CUDAMAT_OPERATOR_CLASS (klass);
 
@@ -317,6 +316,6 @@ gst_cudamat_reducer_class_init (GstCudamatReducerClass *klass)
 }
 
 static void
-gst_cudamat_reducer_init (GstCudamatReducer *self)
+gst_cudamat_reducer_init (GstCudaMatReduce *self)
 {
 }

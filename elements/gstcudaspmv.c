@@ -39,10 +39,10 @@ typedef struct
   gint iterations;
 } Settings;
 
-G_DECLARE_FINAL_TYPE (GstCudamatSparseProduct, gst_cudamat_spmv, GST,
-    CUDAMAT_SPMV, GstCudamatOperator)
+G_DECLARE_FINAL_TYPE (
+    GstCudaSpmv, gst_cudamat_spmv, GST, CUDAMAT_SPMV, GstCudamatOperator)
 
-struct _GstCudamatSparseProduct
+struct _GstCudaSpmv
 {
   GstCudamatOperator parent;
   /* As set, and as planned with. */
@@ -58,15 +58,14 @@ struct _GstCudamatSparseProduct
   GstCudamatSparseForm form;
 };
 
-G_DEFINE_TYPE (
-    GstCudamatSparseProduct, gst_cudamat_spmv, GST_TYPE_CUDAMAT_OPERATOR)
+G_DEFINE_TYPE (GstCudaSpmv, gst_cudamat_spmv, GST_TYPE_CUDAMAT_OPERATOR)
 GST_ELEMENT_REGISTER_DEFINE (
     cudaspmv, "cudaspmv", GST_RANK_NONE, gst_cudamat_spmv_get_type ());
 
 static void
 gst_cudamat_spmv_stop (GstCudamatOperator *op, GstCudamatDevice *device)
 {
-  GstCudamatSparseProduct *self = GST_CUDAMAT_SPMV (op);
+  GstCudaSpmv *self = GST_CUDAMAT_SPMV (op);
 
   if (self->matrix)
     device->ops->sparse_free (device, g_steal_pointer (&self->matrix));
@@ -75,7 +74,7 @@ gst_cudamat_spmv_stop (GstCudamatOperator *op, GstCudamatDevice *device)
 static void
 gst_cudamat_spmv_configure (GstCudamatOperator *op, GstCudamatPlan *plan)
 {
-  GstCudamatSparseProduct *self = GST_CUDAMAT_SPMV (op);
+  GstCudaSpmv *self = GST_CUDAMAT_SPMV (op);
 
   self->settings = self->properties;
   plan->fractional = plan->real_only =
@@ -86,7 +85,7 @@ static gboolean
 gst_cudamat_spmv_plan (
     GstCudamatOperator *op, GstCudamatPlan *plan, GError **error)
 {
-  GstCudamatSparseProduct *self = GST_CUDAMAT_SPMV (op);
+  GstCudaSpmv *self = GST_CUDAMAT_SPMV (op);
   const GstCudamatInput *m = &plan->operands[OPERAND_MATRIX];
   const GstCudamatInput *c = &plan->operands[OPERAND_C], *x = &plan->stream;
   gboolean transpose = self->settings.transpose;
@@ -125,8 +124,7 @@ gst_cudamat_spmv_plan (
 }
 
 static gboolean
-update_matrix (
-    GstCudamatSparseProduct *self, const GstCudamatJob *job, GError **error)
+update_matrix (GstCudaSpmv *self, const GstCudamatJob *job, GError **error)
 {
   const GstCudamatCsr *csr = job->operands[OPERAND_MATRIX].csr;
   guint64 version = job->operands[OPERAND_MATRIX].version;
@@ -163,8 +161,8 @@ update_matrix (
 /* Describes c with a row for each vector, spelling it out first if no one
  * stride leads from each row to the next. */
 static gboolean
-describe_c (GstCudamatSparseProduct *self, const GstCudamatJob *job,
-    GstCudamatMatrix *c, GError **error)
+describe_c (GstCudaSpmv *self, const GstCudamatJob *job, GstCudamatMatrix *c,
+    GError **error)
 {
   GstCudamatConvert copy = { .scale = 1 };
   GstCudamatView *view = &copy.in;
@@ -197,7 +195,7 @@ static gboolean
 gst_cudamat_spmv_process (
     GstCudamatOperator *op, const GstCudamatJob *job, GError **error)
 {
-  GstCudamatSparseProduct *self = GST_CUDAMAT_SPMV (op);
+  GstCudaSpmv *self = GST_CUDAMAT_SPMV (op);
   const GstCudamatPlan *plan = job->plan;
   gint64 values = job->count * gst_cudamat_shape_count (&plan->out_shape);
   GstCudamatSpmv spmv = { job->scalars, values / self->rows, job->stream };
@@ -226,7 +224,7 @@ gst_cudamat_spmv_process (
 }
 
 static void
-gst_cudamat_spmv_class_init (GstCudamatSparseProductClass *klass)
+gst_cudamat_spmv_class_init (GstCudaSpmvClass *klass)
 {
   GstCudamatOperatorClass *op_class = GST_CUDAMAT_OPERATOR_CLASS (klass);
 
@@ -239,18 +237,18 @@ gst_cudamat_spmv_class_init (GstCudamatSparseProductClass *klass)
   gst_cudamat_operator_class_add_alpha_beta (op_class);
 
   gst_cudamat_operator_class_add_setting (op_class,
-      offsetof (GstCudamatSparseProduct, properties.transpose),
+      offsetof (GstCudaSpmv, properties.transpose),
       g_param_spec_boolean ("transpose", "Transpose",
           "Multiply by the transpose of M", DEFAULT_TRANSPOSE,
           GST_CUDAMAT_PARAM_SETTING));
   gst_cudamat_operator_class_add_setting (op_class,
-      offsetof (GstCudamatSparseProduct, properties.stochastic),
+      offsetof (GstCudaSpmv, properties.stochastic),
       g_param_spec_boolean ("stochastic", "Stochastic",
           "Divide each column of op (M) by its sum, unless that is 0, as for a "
           "random walk on a graph",
           DEFAULT_STOCHASTIC, GST_CUDAMAT_PARAM_SETTING));
   gst_cudamat_operator_class_add_setting (op_class,
-      offsetof (GstCudamatSparseProduct, properties.iterations),
+      offsetof (GstCudaSpmv, properties.iterations),
       g_param_spec_int ("iterations", "Iterations",
           "How many times the whole formula is applied, each to the result of "
           "the last; above 1, M must be square",
@@ -263,6 +261,6 @@ gst_cudamat_spmv_class_init (GstCudamatSparseProductClass *klass)
 }
 
 static void
-gst_cudamat_spmv_init (GstCudamatSparseProduct *self)
+gst_cudamat_spmv_init (GstCudaSpmv *self)
 {
 }

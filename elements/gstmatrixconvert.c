@@ -50,10 +50,10 @@ static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE ("sink",
 static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE ("src",
     GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_CUDAMAT_SENDER_CAPS));
 
-G_DECLARE_FINAL_TYPE (GstCudamatConverter, gst_cudamat_converter, GST,
-    CUDAMAT_CONVERTER, GstElement)
+G_DECLARE_FINAL_TYPE (
+    GstMatrixConvert, gst_cudamat_converter, GST, CUDAMAT_CONVERTER, GstElement)
 
-struct _GstCudamatConverter
+struct _GstMatrixConvert
 {
   GstElement parent;
   GstPad *sinkpad, *srcpad;
@@ -77,12 +77,12 @@ struct _GstCudamatConverter
   gboolean has_begun;
 };
 
-G_DEFINE_TYPE (GstCudamatConverter, gst_cudamat_converter, GST_TYPE_ELEMENT)
+G_DEFINE_TYPE (GstMatrixConvert, gst_cudamat_converter, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE (matrixconvert, "matrixconvert", GST_RANK_NONE,
     gst_cudamat_converter_get_type ());
 
 static void
-update_latency (GstCudamatConverter *self)
+update_latency (GstMatrixConvert *self)
 {
   GstClockTime latency = gst_cudamat_stages_latency (&self->stages);
 
@@ -99,7 +99,7 @@ update_latency (GstCudamatConverter *self)
 
 /* Takes @buffers. */
 static GstFlowReturn
-convert (GstCudamatConverter *self, GstBuffer **buffers, guint count)
+convert (GstMatrixConvert *self, GstBuffer **buffers, guint count)
 {
   g_auto (GstCudamatDraft) draft = { 0 };
   g_autoptr (GError) error =
@@ -132,7 +132,7 @@ convert (GstCudamatConverter *self, GstBuffer **buffers, guint count)
 static GstFlowReturn
 sink_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
-  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (parent);
+  GstMatrixConvert *self = GST_CUDAMAT_CONVERTER (parent);
 
   if (self->flow != GST_FLOW_ERROR)
     return convert (self, &buffer, 1);
@@ -143,7 +143,7 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 static GstFlowReturn
 sink_chain_list (GstPad *pad, GstObject *parent, GstBufferList *list)
 {
-  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (parent);
+  GstMatrixConvert *self = GST_CUDAMAT_CONVERTER (parent);
   guint count = gst_buffer_list_length (list), done = 0;
   guint batch = self->intake.medium == GST_CUDAMAT_MEDIUM_TENSORS ? count : 1;
   GstBuffer **buffers = g_new (GstBuffer *, count);
@@ -164,7 +164,7 @@ sink_chain_list (GstPad *pad, GstObject *parent, GstBufferList *list)
 /* Sends what is held, since what comes next does not continue it. A stream that
  * has been stopped from downstream ends where it is. */
 static void
-end_run (GstCudamatConverter *self)
+end_run (GstMatrixConvert *self)
 {
   g_autoptr (GError) error = NULL;
 
@@ -183,7 +183,7 @@ end_run (GstCudamatConverter *self)
 }
 
 static void
-end_stream (GstCudamatConverter *self)
+end_stream (GstMatrixConvert *self)
 {
   g_autoptr (GError) error = NULL;
 
@@ -198,7 +198,7 @@ end_stream (GstCudamatConverter *self)
 }
 
 static void
-set_caps (GstCudamatConverter *self, GstCaps *caps)
+set_caps (GstMatrixConvert *self, GstCaps *caps)
 {
   g_autoptr (GstCaps) old = gst_pad_get_current_caps (self->sinkpad);
   GstCudamatMedium before = self->intake.medium;
@@ -215,7 +215,7 @@ set_caps (GstCudamatConverter *self, GstCaps *caps)
 
 /* Takes @event, and returns the one to send. */
 static GstEvent *
-set_segment (GstCudamatConverter *self, GstEvent *event)
+set_segment (GstMatrixConvert *self, GstEvent *event)
 {
   const GstSegment *segment;
 
@@ -240,7 +240,7 @@ set_segment (GstCudamatConverter *self, GstEvent *event)
 static gboolean
 sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (parent);
+  GstMatrixConvert *self = GST_CUDAMAT_CONVERTER (parent);
   GstCaps *caps;
 
   switch (GST_EVENT_TYPE (event)) {
@@ -289,7 +289,7 @@ answer_caps (GstPad *pad, GstQuery *query)
 }
 
 static gboolean
-answer_allocation (GstCudamatConverter *self, GstQuery *query)
+answer_allocation (GstMatrixConvert *self, GstQuery *query)
 {
   GstCudamatIntake intake = { 0 };
   GstCaps *caps;
@@ -309,7 +309,7 @@ answer_allocation (GstCudamatConverter *self, GstQuery *query)
 static gboolean
 sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
-  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (parent);
+  GstMatrixConvert *self = GST_CUDAMAT_CONVERTER (parent);
 
   switch (GST_QUERY_TYPE (query)) {
     case GST_QUERY_CAPS:
@@ -330,7 +330,7 @@ sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 static gboolean
 src_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (parent);
+  GstMatrixConvert *self = GST_CUDAMAT_CONVERTER (parent);
 
   /* Upstream hears of it too, since our answers follow those of downstream. */
   if (GST_EVENT_TYPE (event) == GST_EVENT_RECONFIGURE)
@@ -339,7 +339,7 @@ src_event (GstPad *pad, GstObject *parent, GstEvent *event)
 }
 
 static gboolean
-answer_latency (GstCudamatConverter *self, GstQuery *query)
+answer_latency (GstMatrixConvert *self, GstQuery *query)
 {
   GstClockTime min, max;
   gboolean live;
@@ -371,7 +371,7 @@ src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 }
 
 static gboolean
-start (GstCudamatConverter *self)
+start (GstMatrixConvert *self)
 {
   g_autoptr (GError) error = NULL;
 
@@ -398,7 +398,7 @@ start (GstCudamatConverter *self)
 }
 
 static void
-stop (GstCudamatConverter *self)
+stop (GstMatrixConvert *self)
 {
   gst_cudamat_stages_finalize (&self->stages);
   gst_cudamat_sender_reset (&self->sender);
@@ -411,7 +411,7 @@ static GstStateChangeReturn
 gst_cudamat_converter_change_state (
     GstElement *element, GstStateChange transition)
 {
-  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (element);
+  GstMatrixConvert *self = GST_CUDAMAT_CONVERTER (element);
   gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
 
   if (starts && !start (self))
@@ -438,7 +438,7 @@ static void
 gst_cudamat_converter_set_property (
     GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (object);
+  GstMatrixConvert *self = GST_CUDAMAT_CONVERTER (object);
   GstCudamatConvertSettings *settings = &self->settings;
 
   GST_OBJECT_LOCK (self);
@@ -492,7 +492,7 @@ static void
 gst_cudamat_converter_get_property (
     GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
-  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (object);
+  GstMatrixConvert *self = GST_CUDAMAT_CONVERTER (object);
   const GstCudamatConvertSettings *settings = &self->settings;
 
   GST_OBJECT_LOCK (self);
@@ -549,7 +549,7 @@ gst_cudamat_converter_get_property (
 static void
 gst_cudamat_converter_finalize (GObject *object)
 {
-  GstCudamatConverter *self = GST_CUDAMAT_CONVERTER (object);
+  GstMatrixConvert *self = GST_CUDAMAT_CONVERTER (object);
 
   g_free (self->settings.slice);
   g_free (self->settings.shape);
@@ -560,7 +560,7 @@ gst_cudamat_converter_finalize (GObject *object)
 }
 
 static void
-gst_cudamat_converter_class_init (GstCudamatConverterClass *klass)
+gst_cudamat_converter_class_init (GstMatrixConvertClass *klass)
 {
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
@@ -633,7 +633,7 @@ gst_cudamat_converter_class_init (GstCudamatConverterClass *klass)
 }
 
 static void
-gst_cudamat_converter_init (GstCudamatConverter *self)
+gst_cudamat_converter_init (GstMatrixConvert *self)
 {
   self->settings.cast.scale = DEFAULT_SCALE;
   self->settings.framing.count = DEFAULT_WINDOWS;

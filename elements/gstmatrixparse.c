@@ -62,7 +62,7 @@ static GstStaticPadTemplate src_template =
     GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC, GST_PAD_ALWAYS,
         GST_STATIC_CAPS (GST_CUDAMAT_CAPS "; " GST_CUDAMAT_SPARSE_CAPS));
 
-G_DEFINE_FINAL_TYPE (GstCudamatParse, gst_cudamat_parse, GST_TYPE_ELEMENT)
+G_DEFINE_FINAL_TYPE (GstMatrixParse, gst_cudamat_parse, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE (
     matrixparse, "matrixparse", GST_RANK_NONE, gst_cudamat_parse_get_type ());
 
@@ -76,7 +76,7 @@ set_string (const gchar **field, const GValue *value)
 static void
 set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GstCudamatParse *self = GST_CUDAMAT_PARSE (object);
+  GstMatrixParse *self = GST_CUDAMAT_PARSE (object);
   GstCudamatReadOptions *options = &self->options;
 
   GST_OBJECT_LOCK (self);
@@ -126,7 +126,7 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 static void
 get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
-  GstCudamatParse *self = GST_CUDAMAT_PARSE (object);
+  GstMatrixParse *self = GST_CUDAMAT_PARSE (object);
   const GstCudamatReadOptions *options = &self->options;
 
   GST_OBJECT_LOCK (self);
@@ -176,7 +176,7 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 static void
 finalize (GObject *object)
 {
-  GstCudamatParse *self = GST_CUDAMAT_PARSE (object);
+  GstMatrixParse *self = GST_CUDAMAT_PARSE (object);
 
   g_free ((gpointer) self->options.key);
   g_free ((gpointer) self->options.columns);
@@ -190,7 +190,7 @@ finalize (GObject *object)
 }
 
 static void
-gst_cudamat_parse_class_init (GstCudamatParseClass *klass)
+gst_cudamat_parse_class_init (GstMatrixParseClass *klass)
 {
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
@@ -270,7 +270,7 @@ gst_cudamat_parse_class_init (GstCudamatParseClass *klass)
 }
 
 static void
-gst_cudamat_parse_init (GstCudamatParse *self)
+gst_cudamat_parse_init (GstMatrixParse *self)
 {
   self->sinkpad = gst_pad_new_from_static_template (&sink_template, "sink");
   gst_element_add_pad (GST_ELEMENT (self), self->sinkpad);

@@ -63,9 +63,9 @@ GST_CUDAMAT_DEFINE_ENUM (style_get_type, "GstCudamatScopeStyle",
         "waterfall" });
 
 G_DECLARE_FINAL_TYPE (
-    GstCudamatScope, gst_cudamat_scope, GST, CUDAMAT_SCOPE, GstElement)
+    GstMatrixScope, gst_cudamat_scope, GST, CUDAMAT_SCOPE, GstElement)
 
-struct _GstCudamatScope
+struct _GstMatrixScope
 {
   GstElement parent;
   GstPad *sinkpad, *srcpad;
@@ -81,7 +81,7 @@ struct _GstCudamatScope
   Style grid_style;
 };
 
-G_DEFINE_TYPE (GstCudamatScope, gst_cudamat_scope, GST_TYPE_ELEMENT)
+G_DEFINE_TYPE (GstMatrixScope, gst_cudamat_scope, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE (
     matrixscope, "matrixscope", GST_RANK_NONE, gst_cudamat_scope_get_type ());
 
@@ -105,7 +105,7 @@ fixate (GstStructure *s, const GstCudamatInfo *info)
 }
 
 static GstFlowReturn
-negotiate (GstCudamatScope *self)
+negotiate (GstMatrixScope *self)
 {
   g_autoptr (GstCaps) ours = gst_pad_get_pad_template_caps (self->srcpad);
   g_autoptr (GstCaps) caps = gst_pad_peer_query_caps (self->srcpad, ours);
@@ -145,7 +145,7 @@ as_matrix (
 
 static gboolean
 update_grid (
-    GstCudamatScope *self, GstBuffer *buffer, Style style, GError **error)
+    GstMatrixScope *self, GstBuffer *buffer, Style style, GError **error)
 {
   GstCudamatBox plot =
       gst_cudamat_picture_plot (self->format.width, self->format.height);
@@ -170,7 +170,7 @@ update_grid (
 }
 
 static GstBuffer *
-draw (GstCudamatScope *self, GstBuffer *tensor, GError **error)
+draw (GstMatrixScope *self, GstBuffer *tensor, GError **error)
 {
   GstCudamatCanvas canvas = self->format;
   gsize size = (gsize) canvas.width * canvas.height * sizeof *canvas.pixels;
@@ -206,7 +206,7 @@ draw (GstCudamatScope *self, GstBuffer *tensor, GError **error)
 static GstFlowReturn
 gst_cudamat_scope_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
-  GstCudamatScope *self = GST_CUDAMAT_SCOPE (parent);
+  GstMatrixScope *self = GST_CUDAMAT_SCOPE (parent);
   g_autoptr (GstBuffer) tensor = buffer;
   g_autoptr (GError) error = NULL;
   GstFlowReturn flow;
@@ -229,7 +229,7 @@ gst_cudamat_scope_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 
 /* The video keeps its caps when the tensors change their shape. */
 static gboolean
-set_caps (GstCudamatScope *self, GstEvent *event)
+set_caps (GstMatrixScope *self, GstEvent *event)
 {
   g_autoptr (GError) error = NULL;
   GstCudamatInfo info;
@@ -254,7 +254,7 @@ set_caps (GstCudamatScope *self, GstEvent *event)
 static gboolean
 gst_cudamat_scope_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  GstCudamatScope *self = GST_CUDAMAT_SCOPE (parent);
+  GstMatrixScope *self = GST_CUDAMAT_SCOPE (parent);
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS) {
     gboolean ok = set_caps (self, event);
@@ -270,7 +270,7 @@ gst_cudamat_scope_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 
 /* Only at the start: an application sets a new range one end at a time. */
 static gboolean
-check_range (GstCudamatScope *self)
+check_range (GstMatrixScope *self)
 {
   g_autoptr (GError) error = NULL;
 
@@ -287,7 +287,7 @@ check_range (GstCudamatScope *self)
 static GstStateChangeReturn
 gst_cudamat_scope_change_state (GstElement *element, GstStateChange transition)
 {
-  GstCudamatScope *self = GST_CUDAMAT_SCOPE (element);
+  GstMatrixScope *self = GST_CUDAMAT_SCOPE (element);
 
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !check_range (self))
     return GST_STATE_CHANGE_FAILURE;
@@ -307,7 +307,7 @@ static void
 gst_cudamat_scope_set_property (
     GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GstCudamatScope *self = GST_CUDAMAT_SCOPE (object);
+  GstMatrixScope *self = GST_CUDAMAT_SCOPE (object);
 
   GST_OBJECT_LOCK (self);
   switch (id) {
@@ -330,7 +330,7 @@ static void
 gst_cudamat_scope_get_property (
     GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
-  GstCudamatScope *self = GST_CUDAMAT_SCOPE (object);
+  GstMatrixScope *self = GST_CUDAMAT_SCOPE (object);
 
   GST_OBJECT_LOCK (self);
   switch (id) {
@@ -350,7 +350,7 @@ gst_cudamat_scope_get_property (
 }
 
 static void
-gst_cudamat_scope_class_init (GstCudamatScopeClass *klass)
+gst_cudamat_scope_class_init (GstMatrixScopeClass *klass)
 {
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
@@ -382,7 +382,7 @@ gst_cudamat_scope_class_init (GstCudamatScopeClass *klass)
 }
 
 static void
-gst_cudamat_scope_init (GstCudamatScope *self)
+gst_cudamat_scope_init (GstMatrixScope *self)
 {
   self->style = DEFAULT_STYLE;
   self->min = AUTO_MIN;

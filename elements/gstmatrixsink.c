@@ -53,9 +53,9 @@ GST_CUDAMAT_DEFINE_ENUM (join_get_type, "GstCudamatJoin",
     { GST_CUDAMAT_JOIN_FRAMES, "Stack on a new outermost axis", "frames" });
 
 G_DECLARE_FINAL_TYPE (
-    GstCudamatSink, gst_cudamat_sink, GST, CUDAMAT_SINK, GstBaseSink)
+    GstMatrixSink, gst_cudamat_sink, GST, CUDAMAT_SINK, GstBaseSink)
 
-struct _GstCudamatSink
+struct _GstMatrixSink
 {
   GstBaseSink parent;
 
@@ -84,14 +84,14 @@ struct _GstCudamatSink
   gboolean ended, unlocked;
 };
 
-G_DEFINE_TYPE (GstCudamatSink, gst_cudamat_sink, GST_TYPE_BASE_SINK)
+G_DEFINE_TYPE (GstMatrixSink, gst_cudamat_sink, GST_TYPE_BASE_SINK)
 GST_ELEMENT_REGISTER_DEFINE (
     matrixsink, "matrixsink", GST_RANK_NONE, gst_cudamat_sink_get_type ());
 
 #define parent_class gst_cudamat_sink_parent_class
 
 static GstFlowReturn
-fail (GstCudamatSink *self, const GError *error)
+fail (GstMatrixSink *self, const GError *error)
 {
   g_atomic_int_set (&self->failed, TRUE);
   if (g_atomic_int_compare_and_exchange (&self->reported, FALSE, TRUE))
@@ -99,25 +99,12 @@ fail (GstCudamatSink *self, const GError *error)
   return GST_FLOW_ERROR;
 }
 
-static GstElement *
-get_top (GstCudamatSink *self)
-{
-  GstObject *top = gst_object_ref (self);
-  GstObject *parent;
-
-  while ((parent = gst_object_get_parent (top))) {
-    gst_object_unref (top);
-    top = parent;
-  }
-  return GST_ELEMENT (top);
-}
-
 /* A state change can fail with no message, and an application's sync handler
  * can drop every message before we hear it. The pipeline's state tells then. */
 static void
-look_at_pipeline (GstCudamatSink *self)
+look_at_pipeline (GstMatrixSink *self)
 {
-  g_autoptr (GstElement) top = get_top (self);
+  g_autoptr (GstElement) top = gst_cudamat_get_pipeline (self);
 
   GST_OBJECT_LOCK (top);
   if (GST_STATE (top) == GST_STATE_PLAYING)
@@ -130,7 +117,7 @@ look_at_pipeline (GstCudamatSink *self)
 
 /* Gives a complete file its name, or takes that back after an error. */
 static gboolean
-settle (GstCudamatSink *self)
+settle (GstMatrixSink *self)
 {
   g_autoptr (GError) error = NULL;
 
@@ -153,7 +140,7 @@ settle (GstCudamatSink *self)
 /* Our own EOS does not mean success: another branch may still fail. The
  * pipeline's EOS comes here before the application gets it. */
 static void
-on_sync_message (GstBus *bus, GstMessage *message, GstCudamatSink *self)
+on_sync_message (GstBus *bus, GstMessage *message, GstMatrixSink *self)
 {
   GstMessageType type = GST_MESSAGE_TYPE (message);
 
@@ -172,7 +159,7 @@ on_sync_message (GstBus *bus, GstMessage *message, GstCudamatSink *self)
 static gboolean
 on_stall (gint64 waited, gpointer user_data)
 {
-  GstCudamatSink *self = user_data;
+  GstMatrixSink *self = user_data;
 
   if (self->stopping)
     return waited < STOP_PATIENCE;
@@ -184,7 +171,7 @@ on_stall (gint64 waited, gpointer user_data)
 static gpointer
 sync_regularly (gpointer user_data)
 {
-  GstCudamatSink *self = user_data;
+  GstMatrixSink *self = user_data;
   g_autoptr (GError) error = NULL;
 
   g_mutex_lock (&self->lock);
@@ -201,7 +188,7 @@ sync_regularly (gpointer user_data)
 }
 
 static GstCudamatWriter *
-make_writer (GstCudamatSink *self, GError **error)
+make_writer (GstMatrixSink *self, GError **error)
 {
   GST_OBJECT_LOCK (self);
   g_autofree gchar *location = g_strdup (self->location);
@@ -213,7 +200,7 @@ make_writer (GstCudamatSink *self, GError **error)
 }
 
 static gboolean
-writes_directly (GstCudamatSink *self)
+writes_directly (GstMatrixSink *self)
 {
   return gst_cudamat_output_is_direct (
       gst_cudamat_writer_get_output (self->writer));
@@ -222,9 +209,9 @@ writes_directly (GstCudamatSink *self)
 /* The base class starts and stops between NULL and READY, but a pipeline that
  * plays twice need not go below READY. */
 static gboolean
-begin_run (GstCudamatSink *self)
+begin_run (GstMatrixSink *self)
 {
-  g_autoptr (GstElement) top = get_top (self);
+  g_autoptr (GstElement) top = gst_cudamat_get_pipeline (self);
   g_autoptr (GError) error = NULL;
 
   self->info.dtype = GST_CUDAMAT_DTYPE_AUTO;
@@ -250,7 +237,7 @@ begin_run (GstCudamatSink *self)
 }
 
 static GstFlowReturn
-write_failed (GstCudamatSink *self, const GError *error)
+write_failed (GstMatrixSink *self, const GError *error)
 {
   GstFlowReturn interruption = self->interruption;
 
@@ -261,7 +248,7 @@ write_failed (GstCudamatSink *self, const GError *error)
 /* Completes the part file. A run that has failed keeps what it got there, and
  * makes no empty array. */
 static GstFlowReturn
-finish_file (GstCudamatSink *self)
+finish_file (GstMatrixSink *self)
 {
   g_autoptr (GError) error = NULL;
   gboolean failed = g_atomic_int_get (&self->failed);
@@ -287,7 +274,7 @@ finish_file (GstCudamatSink *self)
 }
 
 static void
-end_run (GstCudamatSink *self)
+end_run (GstMatrixSink *self)
 {
   g_mutex_lock (&self->lock);
   self->stopping = TRUE;
@@ -316,7 +303,7 @@ end_run (GstCudamatSink *self)
 
 /* As with filesink, a flush starts a file over, and a pipe goes on. */
 static void
-start_over (GstCudamatSink *self)
+start_over (GstMatrixSink *self)
 {
   g_autoptr (GError) error = NULL;
   GstCudamatWriter *writer;
@@ -339,7 +326,7 @@ start_over (GstCudamatSink *self)
 static gboolean
 gst_cudamat_sink_set_caps (GstBaseSink *sink, GstCaps *caps)
 {
-  GstCudamatSink *self = GST_CUDAMAT_SINK (sink);
+  GstMatrixSink *self = GST_CUDAMAT_SINK (sink);
   g_autoptr (GError) error = NULL;
   GstCudamatInfo info;
 
@@ -355,7 +342,7 @@ gst_cudamat_sink_set_caps (GstBaseSink *sink, GstCaps *caps)
 static GstFlowReturn
 gst_cudamat_sink_render (GstBaseSink *sink, GstBuffer *buffer)
 {
-  GstCudamatSink *self = GST_CUDAMAT_SINK (sink);
+  GstMatrixSink *self = GST_CUDAMAT_SINK (sink);
   g_autoptr (GError) error = NULL;
   GstMapInfo map;
 
@@ -386,7 +373,7 @@ gst_cudamat_sink_render (GstBaseSink *sink, GstBuffer *buffer)
 static GstFlowReturn
 gst_cudamat_sink_wait_event (GstBaseSink *sink, GstEvent *event)
 {
-  GstCudamatSink *self = GST_CUDAMAT_SINK (sink);
+  GstMatrixSink *self = GST_CUDAMAT_SINK (sink);
   GstFlowReturn flow =
       GST_BASE_SINK_CLASS (parent_class)->wait_event (sink, event);
 
@@ -426,7 +413,7 @@ gst_cudamat_sink_unlock_stop (GstBaseSink *sink)
 static GstStateChangeReturn
 gst_cudamat_sink_change_state (GstElement *element, GstStateChange transition)
 {
-  GstCudamatSink *self = GST_CUDAMAT_SINK (element);
+  GstMatrixSink *self = GST_CUDAMAT_SINK (element);
 
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !self->writer &&
       !begin_run (self))
@@ -446,7 +433,7 @@ static void
 gst_cudamat_sink_set_property (
     GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GstCudamatSink *self = GST_CUDAMAT_SINK (object);
+  GstMatrixSink *self = GST_CUDAMAT_SINK (object);
 
   GST_OBJECT_LOCK (self);
   switch (id) {
@@ -470,7 +457,7 @@ static void
 gst_cudamat_sink_get_property (
     GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
-  GstCudamatSink *self = GST_CUDAMAT_SINK (object);
+  GstMatrixSink *self = GST_CUDAMAT_SINK (object);
 
   GST_OBJECT_LOCK (self);
   switch (id) {
@@ -492,7 +479,7 @@ gst_cudamat_sink_get_property (
 static void
 gst_cudamat_sink_finalize (GObject *object)
 {
-  GstCudamatSink *self = GST_CUDAMAT_SINK (object);
+  GstMatrixSink *self = GST_CUDAMAT_SINK (object);
 
   g_free (self->location);
   g_mutex_clear (&self->lock);
@@ -501,7 +488,7 @@ gst_cudamat_sink_finalize (GObject *object)
 }
 
 static void
-gst_cudamat_sink_class_init (GstCudamatSinkClass *klass)
+gst_cudamat_sink_class_init (GstMatrixSinkClass *klass)
 {
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
@@ -541,7 +528,7 @@ gst_cudamat_sink_class_init (GstCudamatSinkClass *klass)
 }
 
 static void
-gst_cudamat_sink_init (GstCudamatSink *self)
+gst_cudamat_sink_init (GstMatrixSink *self)
 {
   GstBaseSink *sink = GST_BASE_SINK (self);
 

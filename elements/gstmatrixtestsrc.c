@@ -55,9 +55,9 @@ GST_CUDAMAT_DEFINE_ENUM (pattern_get_type, "GstCudamatPattern",
         "The number of the row in its matrix, from 1", "row-index" });
 
 G_DECLARE_FINAL_TYPE (
-    GstCudamatTestSrc, gst_cudamat_test_src, GST, CUDAMAT_TEST_SRC, GstPushSrc)
+    GstMatrixTestSrc, gst_cudamat_test_src, GST, CUDAMAT_TEST_SRC, GstPushSrc)
 
-struct _GstCudamatTestSrc
+struct _GstMatrixTestSrc
 {
   GstPushSrc parent;
 
@@ -78,7 +78,7 @@ struct _GstCudamatTestSrc
   guint64 index;
 };
 
-G_DEFINE_TYPE (GstCudamatTestSrc, gst_cudamat_test_src, GST_TYPE_PUSH_SRC)
+G_DEFINE_TYPE (GstMatrixTestSrc, gst_cudamat_test_src, GST_TYPE_PUSH_SRC)
 GST_ELEMENT_REGISTER_DEFINE (matrixtestsrc, "matrixtestsrc", GST_RANK_NONE,
     gst_cudamat_test_src_get_type ());
 
@@ -92,7 +92,7 @@ time_of (gdouble period, guint64 index)
 
 static gboolean
 adopt_values (
-    GstCudamatTestSrc *self, const GstCudamatArray *array, GError **error)
+    GstMatrixTestSrc *self, const GstCudamatArray *array, GError **error)
 {
   const GstCudamatInfo *info = &self->info;
   gint64 count = gst_cudamat_shape_count (&array->shape);
@@ -131,7 +131,7 @@ check_memory (const GstCudamatInfo *info, GError **error)
 
 /* Called with the object lock. */
 static gboolean
-configure (GstCudamatTestSrc *self, GError **error)
+configure (GstMatrixTestSrc *self, GError **error)
 {
   g_autoptr (GstCudamatArray) array = NULL;
   GstCudamatDType dtype = self->dtype;
@@ -174,7 +174,7 @@ static GstStateChangeReturn
 gst_cudamat_test_src_change_state (
     GstElement *element, GstStateChange transition)
 {
-  GstCudamatTestSrc *self = GST_CUDAMAT_TEST_SRC (element);
+  GstMatrixTestSrc *self = GST_CUDAMAT_TEST_SRC (element);
   g_autoptr (GError) error = NULL;
 
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
@@ -257,7 +257,7 @@ gst_cudamat_test_src_alloc (GstPushSrc *src, GstBuffer **buffer)
 }
 
 static gboolean
-fill_values (GstCudamatTestSrc *self, GstBuffer *buffer)
+fill_values (GstMatrixTestSrc *self, GstBuffer *buffer)
 {
   const GstCudamatInfo *info = &self->info;
   GstMapInfo map;
@@ -287,7 +287,7 @@ fill_values (GstCudamatTestSrc *self, GstBuffer *buffer)
 static GstFlowReturn
 gst_cudamat_test_src_fill (GstPushSrc *src, GstBuffer *buffer)
 {
-  GstCudamatTestSrc *self = GST_CUDAMAT_TEST_SRC (src);
+  GstMatrixTestSrc *self = GST_CUDAMAT_TEST_SRC (src);
 
   if (self->info.size > 0 && !fill_values (self, buffer)) {
     GST_ELEMENT_ERROR (self, RESOURCE, WRITE,
@@ -325,7 +325,7 @@ gst_cudamat_test_src_is_seekable (GstBaseSrc *src)
 }
 
 static gdouble
-get_period (GstCudamatTestSrc *self)
+get_period (GstMatrixTestSrc *self)
 {
   GST_OBJECT_LOCK (self);
   gdouble period = self->period;
@@ -353,7 +353,7 @@ gst_cudamat_test_src_event (GstBaseSrc *src, GstEvent *event)
 static gboolean
 gst_cudamat_test_src_do_seek (GstBaseSrc *src, GstSegment *segment)
 {
-  GstCudamatTestSrc *self = GST_CUDAMAT_TEST_SRC (src);
+  GstMatrixTestSrc *self = GST_CUDAMAT_TEST_SRC (src);
   long double position = segment->position + 0.5L;
 
   segment->time = segment->start;
@@ -371,7 +371,7 @@ gst_cudamat_test_src_do_seek (GstBaseSrc *src, GstSegment *segment)
 static gboolean
 gst_cudamat_test_src_query (GstBaseSrc *src, GstQuery *query)
 {
-  GstCudamatTestSrc *self = GST_CUDAMAT_TEST_SRC (src);
+  GstMatrixTestSrc *self = GST_CUDAMAT_TEST_SRC (src);
   GstFormat format;
 
   if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY) {
@@ -399,7 +399,7 @@ static void
 gst_cudamat_test_src_set_property (
     GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GstCudamatTestSrc *self = GST_CUDAMAT_TEST_SRC (object);
+  GstMatrixTestSrc *self = GST_CUDAMAT_TEST_SRC (object);
 
   if (id == PROP_IS_LIVE) {
     gst_base_src_set_live (GST_BASE_SRC (self), g_value_get_boolean (value));
@@ -438,7 +438,7 @@ static void
 gst_cudamat_test_src_get_property (
     GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
-  GstCudamatTestSrc *self = GST_CUDAMAT_TEST_SRC (object);
+  GstMatrixTestSrc *self = GST_CUDAMAT_TEST_SRC (object);
 
   if (id == PROP_IS_LIVE) {
     g_value_set_boolean (value, gst_base_src_is_live (GST_BASE_SRC (self)));
@@ -474,7 +474,7 @@ gst_cudamat_test_src_get_property (
 static void
 gst_cudamat_test_src_finalize (GObject *object)
 {
-  GstCudamatTestSrc *self = GST_CUDAMAT_TEST_SRC (object);
+  GstMatrixTestSrc *self = GST_CUDAMAT_TEST_SRC (object);
 
   g_free (self->shape);
   g_free (self->literal);
@@ -483,7 +483,7 @@ gst_cudamat_test_src_finalize (GObject *object)
 }
 
 static void
-gst_cudamat_test_src_class_init (GstCudamatTestSrcClass *klass)
+gst_cudamat_test_src_class_init (GstMatrixTestSrcClass *klass)
 {
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
@@ -543,7 +543,7 @@ gst_cudamat_test_src_class_init (GstCudamatTestSrcClass *klass)
 }
 
 static void
-gst_cudamat_test_src_init (GstCudamatTestSrc *self)
+gst_cudamat_test_src_init (GstMatrixTestSrc *self)
 {
   self->dtype = DEFAULT_DTYPE;
   self->pattern = DEFAULT_PATTERN;

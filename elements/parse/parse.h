@@ -19,9 +19,9 @@ typedef struct
 } GstCudamatParseRange;
 
 G_DECLARE_FINAL_TYPE (
-    GstCudamatParse, gst_cudamat_parse, GST, CUDAMAT_PARSE, GstElement)
+    GstMatrixParse, gst_cudamat_parse, GST, CUDAMAT_PARSE, GstElement)
 
-struct _GstCudamatParse
+struct _GstMatrixParse
 {
   GstElement parent;
   GstPad *sinkpad, *srcpad;
@@ -44,22 +44,22 @@ struct _GstCudamatParse
 };
 
 /* These two set the pads' functions. */
-void gst_cudamat_parse_init_stream (GstCudamatParse *self);
-void gst_cudamat_parse_init_seeking (GstCudamatParse *self);
+void gst_cudamat_parse_init_stream (GstMatrixParse *self);
+void gst_cudamat_parse_init_seeking (GstMatrixParse *self);
 
 GstCudamatParseRange gst_cudamat_parse_whole_range (void);
 
 /* Gets ready to play the requested range from the first byte. Call it with the
  * source pad's stream lock. */
-void gst_cudamat_parse_rewind (GstCudamatParse *self);
+void gst_cudamat_parse_rewind (GstMatrixParse *self);
 
-gboolean gst_cudamat_parse_start_task (GstCudamatParse *self);
+gboolean gst_cudamat_parse_start_task (GstMatrixParse *self);
 
-gdouble gst_cudamat_parse_get_rate (GstCudamatParse *self);
+gdouble gst_cudamat_parse_get_rate (GstMatrixParse *self);
 
 /* Between rows, which are the default format, and time. A time gives the first
  * row that does not begin before it. Without a rate, only 0 converts. */
-gboolean gst_cudamat_parse_convert (GstCudamatParse *self, GstFormat from,
+gboolean gst_cudamat_parse_convert (GstMatrixParse *self, GstFormat from,
     gint64 value, GstFormat to, gint64 *result);
 
 G_END_DECLS

@@ -8,7 +8,7 @@
 #include "elements/parse/parse.h"
 
 gdouble
-gst_cudamat_parse_get_rate (GstCudamatParse *self)
+gst_cudamat_parse_get_rate (GstMatrixParse *self)
 {
   GST_OBJECT_LOCK (self);
   gdouble rate = self->rate;
@@ -24,7 +24,7 @@ clamp_to_int64 (long double value)
 }
 
 gboolean
-gst_cudamat_parse_convert (GstCudamatParse *self, GstFormat from, gint64 value,
+gst_cudamat_parse_convert (GstMatrixParse *self, GstFormat from, gint64 value,
     GstFormat to, gint64 *result)
 {
   long double rate = gst_cudamat_parse_get_rate (self);
@@ -42,7 +42,7 @@ gst_cudamat_parse_convert (GstCudamatParse *self, GstFormat from, gint64 value,
 
 /* Turns a seek's start or stop into a row; @row holds what it is if not set. */
 static gboolean
-seek_row (GstCudamatParse *self, GstFormat format, GstSeekType type,
+seek_row (GstMatrixParse *self, GstFormat format, GstSeekType type,
     gint64 value, gint64 *row)
 {
   GST_OBJECT_LOCK (self);
@@ -64,7 +64,7 @@ seek_row (GstCudamatParse *self, GstFormat format, GstSeekType type,
 }
 
 static gboolean
-parse_seek (GstCudamatParse *self, GstEvent *event, GstCudamatParseRange *range,
+parse_seek (GstMatrixParse *self, GstEvent *event, GstCudamatParseRange *range,
     GstSeekFlags *flags)
 {
   GstSeekType start_type, stop_type;
@@ -98,7 +98,7 @@ parse_seek (GstCudamatParse *self, GstEvent *event, GstCudamatParseRange *range,
 }
 
 static void
-request_range (GstCudamatParse *self, GstCudamatParseRange range)
+request_range (GstMatrixParse *self, GstCudamatParseRange range)
 {
   GST_OBJECT_LOCK (self);
   self->requested = range;
@@ -106,7 +106,7 @@ request_range (GstCudamatParse *self, GstCudamatParseRange range)
 }
 
 static void
-push_flush (GstCudamatParse *self, GstEvent *event, guint32 seqnum)
+push_flush (GstMatrixParse *self, GstEvent *event, guint32 seqnum)
 {
   gst_event_set_seqnum (event, seqnum);
   gst_pad_push_event (self->sinkpad, gst_event_ref (event));
@@ -114,7 +114,7 @@ push_flush (GstCudamatParse *self, GstEvent *event, guint32 seqnum)
 }
 
 static gboolean
-seek_pulling (GstCudamatParse *self, GstCudamatParseRange range, gboolean flush)
+seek_pulling (GstMatrixParse *self, GstCudamatParseRange range, gboolean flush)
 {
   if (flush) {
     gst_cudamat_feed_stop (&self->feed, GST_FLOW_FLUSHING);
@@ -140,7 +140,7 @@ seek_pulling (GstCudamatParse *self, GstCudamatParseRange range, gboolean flush)
 
 /* Upstream's flush does the rest. */
 static gboolean
-seek_pushed (GstCudamatParse *self, GstCudamatParseRange range)
+seek_pushed (GstMatrixParse *self, GstCudamatParseRange range)
 {
   GstEvent *event = gst_event_new_seek (1, GST_FORMAT_BYTES,
       GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET, 0, GST_SEEK_TYPE_NONE, -1);
@@ -155,7 +155,7 @@ seek_pushed (GstCudamatParse *self, GstCudamatParseRange range)
 }
 
 static gboolean
-seek (GstCudamatParse *self, GstEvent *event)
+seek (GstMatrixParse *self, GstEvent *event)
 {
   GstSeekFlags flags;
   GstCudamatParseRange range;
@@ -195,7 +195,7 @@ src_event (GstPad *pad, GstObject *parent, GstEvent *event)
 /* The position and the duration in @format; -1 for what is not known. */
 static void
 measure (
-    GstCudamatParse *self, GstFormat format, gint64 *position, gint64 *duration)
+    GstMatrixParse *self, GstFormat format, gint64 *position, gint64 *duration)
 {
   GST_OBJECT_LOCK (self);
   gint64 row = self->position, length = self->length;
@@ -220,7 +220,7 @@ measure (
 
 /* A block leaves when its last row has come. */
 static gboolean
-query_latency (GstCudamatParse *self, GstQuery *query)
+query_latency (GstMatrixParse *self, GstQuery *query)
 {
   GstClockTime min, max;
   gboolean live;
@@ -246,7 +246,7 @@ query_latency (GstCudamatParse *self, GstQuery *query)
 static gboolean
 src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
-  GstCudamatParse *self = GST_CUDAMAT_PARSE (parent);
+  GstMatrixParse *self = GST_CUDAMAT_PARSE (parent);
   gint64 position, duration, result;
   GstFormat format, to;
 
@@ -288,7 +288,7 @@ src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 }
 
 void
-gst_cudamat_parse_init_seeking (GstCudamatParse *self)
+gst_cudamat_parse_init_seeking (GstMatrixParse *self)
 {
   gst_pad_set_event_function (self->srcpad, src_event);
   gst_pad_set_query_function (self->srcpad, src_query);

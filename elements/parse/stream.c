@@ -18,14 +18,14 @@ gst_cudamat_parse_whole_range (void)
 }
 
 static void
-close_reader (GstCudamatParse *self)
+close_reader (GstMatrixParse *self)
 {
   g_clear_pointer (&self->reader, gst_cudamat_reader_free);
   g_string_chunk_clear (self->strings);
 }
 
 void
-gst_cudamat_parse_rewind (GstCudamatParse *self)
+gst_cudamat_parse_rewind (GstMatrixParse *self)
 {
   close_reader (self);
   gst_cudamat_feed_start (&self->feed);
@@ -40,14 +40,14 @@ gst_cudamat_parse_rewind (GstCudamatParse *self)
 }
 
 static const gchar *
-keep_string (GstCudamatParse *self, const gchar *string)
+keep_string (GstMatrixParse *self, const gchar *string)
 {
   return string && *string ? g_string_chunk_insert (self->strings, string)
                            : NULL;
 }
 
 static gchar *
-query_file_name (GstCudamatParse *self)
+query_file_name (GstMatrixParse *self)
 {
   g_autoptr (GstQuery) query = gst_query_new_uri ();
   g_autofree gchar *uri = NULL;
@@ -61,7 +61,7 @@ query_file_name (GstCudamatParse *self)
 }
 
 static gboolean
-peer_takes_sparse (GstCudamatParse *self)
+peer_takes_sparse (GstMatrixParse *self)
 {
   g_autoptr (GstCaps) caps = gst_pad_peer_query_caps (self->srcpad, NULL);
 
@@ -73,7 +73,7 @@ peer_takes_sparse (GstCudamatParse *self)
 }
 
 static gboolean
-open_reader (GstCudamatParse *self, GError **error)
+open_reader (GstMatrixParse *self, GError **error)
 {
   g_autofree gchar *name = query_file_name (self);
 
@@ -94,14 +94,14 @@ open_reader (GstCudamatParse *self, GError **error)
 }
 
 static void
-push_numbered (GstCudamatParse *self, GstEvent *event)
+push_numbered (GstMatrixParse *self, GstEvent *event)
 {
   gst_event_set_seqnum (event, self->range.seqnum);
   gst_pad_push_event (self->srcpad, event);
 }
 
 static void
-push_stream_start (GstCudamatParse *self)
+push_stream_start (GstMatrixParse *self)
 {
   g_autofree gchar *id =
       gst_pad_create_stream_id (self->srcpad, GST_ELEMENT (self), NULL);
@@ -114,7 +114,7 @@ push_stream_start (GstCudamatParse *self)
 
 /* What follows the caps: the segment, and upstream's own events. */
 static void
-push_pending_events (GstCudamatParse *self)
+push_pending_events (GstMatrixParse *self)
 {
   if (self->needs_segment)
     push_numbered (self, gst_event_new_segment (&self->range.segment));
@@ -130,7 +130,7 @@ push_pending_events (GstCudamatParse *self)
 }
 
 static GstFlowReturn
-negotiate (GstCudamatParse *self, const GstCudamatInfo *info)
+negotiate (GstMatrixParse *self, const GstCudamatInfo *info)
 {
   g_autoptr (GError) error = NULL;
 
@@ -158,7 +158,7 @@ negotiate (GstCudamatParse *self, const GstCudamatInfo *info)
 
 static GstFlowReturn
 push_block (
-    GstCudamatParse *self, GstCudamatArray *block, gint64 first, gint64 stop)
+    GstMatrixParse *self, GstCudamatArray *block, gint64 first, gint64 stop)
 {
   GstCudamatInfo info;
   g_autoptr (GstBuffer) buffer = gst_cudamat_buffer_from_array (block, &info);
@@ -188,7 +188,7 @@ push_block (
 }
 
 static void
-update_progress (GstCudamatParse *self)
+update_progress (GstMatrixParse *self)
 {
   gint64 length = gst_cudamat_reader_get_length (self->reader);
 
@@ -206,7 +206,7 @@ update_progress (GstCudamatParse *self)
 }
 
 static GstFlowReturn
-play_block (GstCudamatParse *self)
+play_block (GstMatrixParse *self)
 {
   g_autoptr (GError) error = NULL;
   GstCudamatArray *block;
@@ -232,7 +232,7 @@ play_block (GstCudamatParse *self)
 }
 
 static void
-finish_stream (GstCudamatParse *self, GstFlowReturn flow)
+finish_stream (GstMatrixParse *self, GstFlowReturn flow)
 {
   const GstSegment *segment = &self->range.segment;
 
@@ -259,7 +259,7 @@ finish_stream (GstCudamatParse *self, GstFlowReturn flow)
 static void
 loop (gpointer user_data)
 {
-  GstCudamatParse *self = user_data;
+  GstMatrixParse *self = user_data;
   GstFlowReturn flow = gst_cudamat_feed_get_flow (&self->feed);
   gboolean running = flow == GST_FLOW_OK;
 
@@ -274,14 +274,14 @@ loop (gpointer user_data)
 }
 
 gboolean
-gst_cudamat_parse_start_task (GstCudamatParse *self)
+gst_cudamat_parse_start_task (GstMatrixParse *self)
 {
   return gst_pad_start_task (self->srcpad, loop, self, NULL);
 }
 
 /* Pushed data starts the task, since upstream is sure to be ready only then. */
 static GstFlowReturn
-feed (GstCudamatParse *self, GstBuffer *buffer)
+feed (GstMatrixParse *self, GstBuffer *buffer)
 {
   GstFlowReturn flow = gst_cudamat_feed_push (&self->feed, buffer);
 
@@ -300,7 +300,7 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 static gboolean
 sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  GstCudamatParse *self = GST_CUDAMAT_PARSE (parent);
+  GstMatrixParse *self = GST_CUDAMAT_PARSE (parent);
   gboolean ok = TRUE;
 
   switch (GST_EVENT_TYPE (event)) {
@@ -362,7 +362,7 @@ sink_activate (GstPad *pad, GstObject *parent)
 static gboolean
 activate_mode (GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
 {
-  GstCudamatParse *self = GST_CUDAMAT_PARSE (parent);
+  GstMatrixParse *self = GST_CUDAMAT_PARSE (parent);
 
   if (!active) {
     gst_cudamat_feed_stop (&self->feed, GST_FLOW_FLUSHING);
@@ -390,7 +390,7 @@ activate_mode (GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
 }
 
 void
-gst_cudamat_parse_init_stream (GstCudamatParse *self)
+gst_cudamat_parse_init_stream (GstMatrixParse *self)
 {
   gst_pad_set_activate_function (self->sinkpad, sink_activate);
   gst_pad_set_activatemode_function (self->sinkpad, activate_mode);
