@@ -37,7 +37,7 @@ def run_suite(suite, device):
     return passed, f"{done.stdout[-6000:]}\nexit status {done.returncode}"
 
 
-@pytest.mark.parametrize(("suite", "test", "on"), cases())
+@pytest.mark.parametrize(("suite", "test", "on"), list(cases()))
 def test_check(suite, test, on):
     support.need(on)
     passed, output = run_suite(suite, on)

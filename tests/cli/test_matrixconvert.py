@@ -392,6 +392,24 @@ def test_cuda_memory(tmp_path):
             assert run.stats[element]["bytes-downloaded"] == 0
 
 
+def test_nvdec_frames_stay_on_the_device(tmp_path):
+    support.need("cuda")
+    for element in ("nvh264dec", "h264parse", "openh264enc", "openh264dec"):
+        if subprocess.run(["gst-inspect-1.0", "--exists", element]).returncode:
+            pytest.skip(f"{element} is missing")
+    run = support.Launcher(tmp_path, "cuda")(
+        "-m videotestsrc num-buffers=10 horizontal-speed=4 ! video/x-raw,width=322,height=240"
+        " ! openh264enc ! h264parse ! tee name=t"
+        " ! queue ! openh264dec ! matrixconvert device=cpu ! matrixsink location=host.npy"
+        " t. ! queue ! nvh264dec ! 'video/x-raw(memory:CUDAMemory)' ! matrixconvert name=c"
+        " ! cudamatadd name=a b=0 ! matrixsink location=out.npy"
+    )
+    assert np.load(tmp_path / "out.npy").shape == (10 * 240, 322)
+    assert_array_equal(np.load(tmp_path / "out.npy"), np.load(tmp_path / "host.npy"))
+    assert run.stats["c"]["bytes-downloaded"] == 0
+    assert run.stats["c"]["bytes-uploaded"] == run.stats["a"]["bytes-uploaded"] == 0
+
+
 TENSOR = "matrixtestsrc num-buffers=2 shape=4x5 ! matrixconvert"
 SOUND = "audiotestsrc num-buffers=2 ! audio/x-raw,rate=8000,channels=1 ! matrixconvert"
 BYTES = "fakesrc num-buffers=1 sizetype=fixed sizemax=10 filltype=zero ! "

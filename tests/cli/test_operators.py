@@ -6,6 +6,8 @@ import scipy.io
 import scipy.sparse
 import scipy.special
 
+import support
+
 COMPUTE_TYPES = [
     "float32",
     "float64",
@@ -376,3 +378,37 @@ def test_the_variable_chooses_for_auto_only(launch_host):
     launch_host.device = "abacus"
     launch_host.fails(CHAIN.format(""), "GST_CUDAMAT_DEVICE=abacus")
     assert not launch_host(CHAIN.format("device=cpu")).warnings
+
+
+def test_a_long_run_of_large_products_repeats_bit_for_bit(tmp_path, rng):
+    support.need("cuda")
+    for name in "ab":
+        np.save(tmp_path / name, rng.standard_normal((3072, 3072)).astype(np.float16))
+    folds = " ".join(
+        f"t. ! cudamatreduce op={op} accumulate=final ! matrixsink location={op}.npy"
+        for op in ("min", "max")
+    )
+    support.Launcher(tmp_path, "cuda")(
+        "matrixtestsrc shape=1x1 dtype=float16 pattern=zeros num-buffers=30 ! cudamatadd b=a.npy"
+        f" ! cudagemm b=b.npy bias=1 ! cudagemm b=b.npy alpha=0.01 ! tee name=t {folds}"
+    )
+    lowest, highest = (np.load(tmp_path / f"{op}.npy") for op in ("min", "max"))
+    assert np.isfinite(lowest).all() and lowest.std() > 1
+    np.testing.assert_array_equal(lowest, highest)
+
+
+def test_more_than_two_billion_elements_in_each_operator(tmp_path):
+    """A column times a row makes the tensor on the GPU, and only its row sums come back."""
+    support.need("cuda")
+    n = 46341
+    column, row = np.arange(n, dtype=np.int32) % 7, np.arange(n, dtype=np.int32) % 5
+    np.save(tmp_path / "column", column[:, None])
+    np.save(tmp_path / "row", row[None])
+    shift = scipy.sparse.eye(n, k=1, dtype=np.int32, format="csr") * 3
+    scipy.sparse.save_npz(tmp_path / "shift", shift)
+    support.Launcher(tmp_path, "cuda")(
+        "filesrc location=column.npy ! matrixparse ! cudagemm b=row.npy ! cudamatadd b=row.npy"
+        " ! cudamatarith b=2 ! cudaspmv matrix=shift.npz ! cudamatreduce op=sum"
+        " ! matrixsink location=out.npy"
+    )
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), (column + 1) * 6 * row[1:].sum())
