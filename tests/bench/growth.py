@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import io
 import math
 import tempfile
 import time
@@ -71,10 +72,11 @@ def npy(bench, rows):
 
 @contextmanager
 def table(bench, rows):
-    length = bench.amount(files.TABLE_ROWS)
+    piece, copies = io.BytesIO(), 100
+    length = len(files.write_table(bench, piece, bench.amount(files.TABLE_ROWS / copies)))
     with tempfile.NamedTemporaryFile() as file:
-        files.write_table(bench, file, length)
-        yield reading(file, rows, length)
+        file.writelines([piece.getvalue()] * copies)
+        yield reading(file, rows, length * copies)
 
 
 @contextmanager
