@@ -62,6 +62,7 @@ def mtx():
 def table():
     yield b"a,b,c\n1,2.5,-3e2\n4,NA,6\n7,8\n"
     yield b'sep=;\r\nTitle\r\n;a;b\r\n0;1.234,5;"2"\r\n1;2,5;3\r\n'
+    yield b'"a" "b"\n"1" 5 6\n"2" 7 8\n'
     yield b"# a b\n 1  2 # note\n(1+2j) 1D3\n"
     yield b'a,b,note\n"1,5",2,"x\n""y"""\n,,\n3,4,z'
     yield "a\tb\r\n−1\t1 000\r\n".encode("utf-16")
