@@ -135,6 +135,10 @@ GST_START_TEST (test_out_of_memory_trims_and_then_names_the_bytes)
 }
 GST_END_TEST;
 
+SUITE (operator_faults, ON_LATE, TEST (test_each_call_fails_in_turn),
+    TEST (test_eos_reports_what_nobody_has_read),
+    TEST (test_out_of_memory_trims_and_then_names_the_bytes));
+
 #define CHAIN \
   "cudamatadd b=1 ! cudagemm b=" COUNTER_TIMES ( \
       2) " ! tee ! cudaspmv matrix=" COUNTER_TIMES (3) " ! cudamatreduce"
@@ -220,9 +224,7 @@ GST_START_TEST (test_a_producer_on_its_own_stream)
 }
 GST_END_TEST;
 
-SUITE (operator_faults, ON_LATE, TEST (test_each_call_fails_in_turn),
-    TEST (test_eos_reports_what_nobody_has_read),
-    TEST (test_out_of_memory_trims_and_then_names_the_bytes),
+SUITE (operator_timeline, ON_LATE,
     TEST (test_the_host_does_not_wait_between_operators),
     TEST (test_a_steady_stream_allocates_nothing),
     TEST (test_a_producer_on_its_own_stream));

@@ -109,6 +109,35 @@ GST_START_TEST (test_the_latest_is_kept_across_seeks)
 }
 GST_END_TEST;
 
+static void
+wait_until_held_back (Stand *stand)
+{
+  gint64 position = 0, before;
+
+  gst_element_set_state (stand->element, GST_STATE_PLAYING);
+  do {
+    before = position;
+    g_usleep (20000);
+    gst_element_query_position (
+        stand_get (stand, "fast"), GST_FORMAT_TIME, &position);
+    fail_unless (position < 2000 * GST_MSECOND, "the queue has no bound");
+  } while (position <= 0 || position != before);
+}
+
+GST_START_TEST (test_releasing_a_pad_wakes_the_stream)
+{
+  g_autoptr (Stand) stand = stand_new_pipeline (
+      "appsrc ! op.sink_b countsrc name=fast count=3000 ! "
+      "cudamatadd name=op b=4 ! countsink name=sink offset=4");
+  GstElement *op = stand_get (stand, "op");
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (op, "sink_b");
+
+  wait_until_held_back (stand);
+  gst_element_release_request_pad (op, pad);
+  expect_segment (stand, 0, 3000);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_stopping_wakes_threads_that_wait_for_room)
 {
   static const gchar *const lines[] = {
@@ -118,16 +147,8 @@ GST_START_TEST (test_stopping_wakes_threads_that_wait_for_room)
 
   for (gsize i = 0; i < G_N_ELEMENTS (lines); i++) {
     g_autoptr (Stand) stand = stand_new_pipeline ("%s ! fakesink", lines[i]);
-    gint64 position = 0, before;
 
-    gst_element_set_state (stand->element, GST_STATE_PLAYING);
-    do {
-      before = position;
-      g_usleep (20000);
-      gst_element_query_position (
-          stand_get (stand, "fast"), GST_FORMAT_TIME, &position);
-      fail_unless (position < 2000 * GST_MSECOND, "the queue has no bound");
-    } while (position == 0 || position != before);
+    wait_until_held_back (stand);
   }
 }
 GST_END_TEST;
@@ -288,6 +309,7 @@ SUITE (operator_pipelines, ON_ALL, TEST (test_play_twice),
     TEST (test_seek_while_paused_and_after_eos),
     TEST (test_flushing_an_operand_frees_its_thread),
     TEST (test_the_latest_is_kept_across_seeks),
+    TEST (test_releasing_a_pad_wakes_the_stream),
     TEST (test_stopping_wakes_threads_that_wait_for_room),
     TEST (test_a_slow_reader_behind_a_tee),
     TEST (test_no_buffer_is_lost_or_torn_as_weights_change),

@@ -100,12 +100,25 @@ void
 gst_mini_object_unref (GstMiniObject *object)
 {
   __tsan_release (object);
-  for (gint refs = g_atomic_int_get (&object->refcount); refs > 1; refs = g_atomic_int_get (&object->refcount)) {
+  for (gint refs = g_atomic_int_get (&object->refcount); refs > 1;
+       refs = g_atomic_int_get (&object->refcount)) {
     if (g_atomic_int_compare_and_exchange (&object->refcount, refs, refs - 1))
       return;
   }
   __tsan_acquire (object);
+
+  /* A list would let go of its members out of sight. */
+  guint length = GST_IS_BUFFER_LIST (object)
+      ? gst_buffer_list_length (GST_BUFFER_LIST (object))
+      : 0;
+  g_autofree GstBuffer **members = g_new (GstBuffer *, length);
+
+  for (guint i = 0; i < length; i++)
+    members[i] =
+        gst_buffer_ref (gst_buffer_list_get (GST_BUFFER_LIST (object), i));
   REAL (gst_mini_object_unref) (object);
+  for (guint i = 0; i < length; i++)
+    gst_buffer_unref (members[i]);
 }
 
 gboolean
