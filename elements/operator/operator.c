@@ -412,6 +412,7 @@ gst_cudamat_operator_init (GstCudamatOperator *element)
   GstPad *srcpad = gst_pad_new_from_static_template (&src_template, "src");
 
   self->element = element;
+  self->sinkpad = sinkpad;
   self->device_name = g_strdup ("auto");
   self->dtype = DEFAULT_DTYPE;
   self->scalars =

@@ -141,7 +141,7 @@ sink_flush (GstCudamatOperatorPrivate *self, GstPad *pad, GstEvent *event)
 {
   gboolean start = GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_START;
 
-  if (pad != self->stream.pad) {
+  if (pad != self->sinkpad) {
     if (flush_inlet (self, pad, start) && start)
       gst_cudamat_run_interrupt (self);
     gst_event_unref (event);
@@ -289,7 +289,7 @@ src_seek (GstCudamatOperatorPrivate *self, GstEvent *event)
     self->operands[i].inlet.stale = flush && pads[i];
   g_mutex_unlock (&self->lock);
 
-  gboolean ok = gst_pad_push_event (self->stream.pad, gst_event_ref (event));
+  gboolean ok = gst_pad_push_event (self->sinkpad, gst_event_ref (event));
 
   for (guint i = 0; i < GST_CUDAMAT_MAX_OPERANDS; i++) {
     GstCudamatInlet *inlet = &self->operands[i].inlet;
@@ -333,7 +333,7 @@ src_event (GstPad *pad, GstObject *parent, GstEvent *event)
     case GST_EVENT_LATENCY:
       return gst_pad_event_default (pad, parent, event);
     default:
-      return gst_pad_push_event (self->stream.pad, event);
+      return gst_pad_push_event (self->sinkpad, event);
   }
 }
 
@@ -348,7 +348,7 @@ src_latency (GstCudamatOperatorPrivate *self, GstQuery *query)
   g_mutex_lock (&self->lock);
   get_paired_pads (self, pads);
   g_mutex_unlock (&self->lock);
-  pads[GST_CUDAMAT_MAX_OPERANDS] = gst_object_ref (self->stream.pad);
+  pads[GST_CUDAMAT_MAX_OPERANDS] = gst_object_ref (self->sinkpad);
 
   for (guint i = 0; i < G_N_ELEMENTS (pads); i++) {
     g_autoptr (GstPad) pad = pads[i];
@@ -387,7 +387,7 @@ src_query (GstPad *pad, GstObject *parent, GstQuery *query)
     case GST_QUERY_SCHEDULING:
       return gst_pad_query_default (pad, parent, query);
     default:
-      return gst_pad_peer_query (self->stream.pad, query);
+      return gst_pad_peer_query (self->sinkpad, query);
   }
 }
 

@@ -60,6 +60,7 @@ typedef struct
 {
   GstCudamatOperator *element;
   GstCudamatOperatorClass *klass;
+  GstPad *sinkpad;
 
   /* Properties, under the object lock. */
   gchar *device_name;

@@ -15,7 +15,7 @@ gst_cudamat_outlet_reset (GstCudamatOutlet *self)
 {
   gst_clear_caps (&self->caps);
   g_queue_clear_full (&self->held, (GDestroyNotify) gst_event_unref);
-  gst_cudamat_outlet_init (self, self->pad);
+  self->info = (GstCudamatInfo){ 0 };
 }
 
 /* Upstream takes a sticky event as delivered, so one that a flush cuts off is

@@ -106,19 +106,7 @@ gst_mini_object_unref (GstMiniObject *object)
       return;
   }
   __tsan_acquire (object);
-
-  /* A list would let go of its members out of sight. */
-  guint length = GST_IS_BUFFER_LIST (object)
-      ? gst_buffer_list_length (GST_BUFFER_LIST (object))
-      : 0;
-  g_autofree GstBuffer **members = g_new (GstBuffer *, length);
-
-  for (guint i = 0; i < length; i++)
-    members[i] =
-        gst_buffer_ref (gst_buffer_list_get (GST_BUFFER_LIST (object), i));
   REAL (gst_mini_object_unref) (object);
-  for (guint i = 0; i < length; i++)
-    gst_buffer_unref (members[i]);
 }
 
 gboolean
