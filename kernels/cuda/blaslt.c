@@ -22,7 +22,9 @@
   X (Create) \
   X (GetStatusString) \
   X (Matmul) \
+  X (MatmulAlgoCheck) \
   X (MatmulAlgoConfigGetAttribute) \
+  X (MatmulAlgoConfigSetAttribute) \
   X (MatmulAlgoGetHeuristic) \
   X (MatmulDescInit_internal) \
   X (MatmulDescSetAttribute) \
@@ -144,7 +146,11 @@ describe (const BlasLt *lt, const CudaLtProduct *p, Description *d)
 {
   cublasLtMatmulDesc_t operation = &d->operation;
   guint32 epilogue = (p->bias ? CUBLASLT_EPILOGUE_BIAS : 0) |
-      (p->relu ? CUBLASLT_EPILOGUE_RELU : 0);
+      (p->activation == GST_CUDAMAT_ACTIVATION_RELU ? CUBLASLT_EPILOGUE_RELU
+                                                    : 0) |
+      (p->activation == GST_CUDAMAT_ACTIVATION_GELU_TANH
+              ? CUBLASLT_EPILOGUE_GELU
+              : 0);
   const gint64 sizes[N_MATRICES][2] = { { p->k, p->n }, { p->m, p->k },
     { p->m, p->n }, { p->m, p->n } };
 
@@ -180,29 +186,54 @@ describe (const BlasLt *lt, const CudaLtProduct *p, Description *d)
   }
 }
 
-static gboolean
-is_sound (const BlasLt *lt, const CudaLtProduct *p, const Description *d,
-    const cublasLtMatmulAlgo_t *algorithm)
+/* Keeps the frail algorithm from its faults, by splitting k into fewer parts.
+ * Returns the share of its parts that is left, or 0 if it cannot be used. */
+static gdouble
+make_sound (const BlasLt *lt, const CudaLtProduct *p, Description *d,
+    cublasLtMatmulHeuristicResult_t *candidate)
 {
-  gint32 id = 0, splits = 1;
+  cublasLtMatmulAlgo_t algorithm = candidate->algo;
+  guint32 no_reduction = CUBLASLT_REDUCTION_SCHEME_NONE;
+  gint32 id = 0, wanted = 1;
   gsize written;
 
   lt->MatmulAlgoConfigGetAttribute (
-      algorithm, CUBLASLT_ALGO_CONFIG_ID, &id, sizeof id, &written);
-  lt->MatmulAlgoConfigGetAttribute (algorithm, CUBLASLT_ALGO_CONFIG_SPLITK_NUM,
-      &splits, sizeof splits, &written);
+      &algorithm, CUBLASLT_ALGO_CONFIG_ID, &id, sizeof id, &written);
+  lt->MatmulAlgoConfigGetAttribute (&algorithm, CUBLASLT_ALGO_CONFIG_SPLITK_NUM,
+      &wanted, sizeof wanted, &written);
   if (id != FRAIL_ALGORITHM)
-    return TRUE;
+    return 1;
 
   for (gint i = 0; i < N_MATRICES; i++) {
     if (d->matrices[i]->ld * gst_cudamat_dtype_size (p->out_dtype) > G_MAXINT32)
-      return FALSE;
+      return 0;
   }
-  return splits <= 1 || p->k % splits == 0;
+  if (wanted <= 1 || p->k % wanted == 0)
+    return 1;
+
+  gint32 splits = wanted;
+
+  while (p->k % splits != 0)
+    splits--;
+  lt->MatmulAlgoConfigSetAttribute (
+      &algorithm, CUBLASLT_ALGO_CONFIG_SPLITK_NUM, &splits, sizeof splits);
+  if (splits == 1) {
+    lt->MatmulAlgoConfigSetAttribute (&algorithm,
+        CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME, &no_reduction,
+        sizeof no_reduction);
+  }
+  if (lt->MatmulAlgoCheck (lt->handle, &d->operation, &d->layouts[A],
+          &d->layouts[B], &d->layouts[C], &d->layouts[D], &algorithm,
+          candidate) != CUBLAS_STATUS_SUCCESS)
+    return 0;
+
+  candidate->algo = algorithm;
+  return (gdouble) splits / wanted;
 }
 
-/* The first sound one that the heuristic gives. Timing the candidates would
- * make a result's last bits differ from run to run. */
+/* The heuristic's first that has kept most of its speed, or else the one that
+ * has kept the most. Timing them would make the last bits differ from run to
+ * run. */
 static cublasLtMatmulHeuristicResult_t *
 choose (const BlasLt *lt, const CudaLtProduct *p, Description *d)
 {
@@ -236,12 +267,20 @@ choose (const BlasLt *lt, const CudaLtProduct *p, Description *d)
           candidates, &count) != CUBLAS_STATUS_SUCCESS)
     return NULL;
 
-  for (gint i = 0; i < count; i++) {
-    if (candidates[i].state == CUBLAS_STATUS_SUCCESS &&
-        is_sound (lt, p, d, &candidates[i].algo))
-      return g_memdup2 (&candidates[i], sizeof candidates[i]);
+  const cublasLtMatmulHeuristicResult_t *best = NULL;
+  gdouble best_share = 0;
+
+  for (gint i = 0; i < count && best_share <= 0.5; i++) {
+    gdouble share = candidates[i].state == CUBLAS_STATUS_SUCCESS
+        ? make_sound (lt, p, d, &candidates[i])
+        : 0;
+
+    if (share > best_share) {
+      best = &candidates[i];
+      best_share = share;
+    }
   }
-  return NULL;
+  return g_memdup2 (best, sizeof *best);
 }
 
 /* Keeps the two highest bits, so that batches of like size share a choice. */
@@ -259,7 +298,7 @@ key_new (const CudaLtProduct *p, const Description *d)
 {
   gint64 key[9 + 4 * N_MATRICES] = { p->dtype, p->out_dtype, bucket (p->batch),
     p->a.transposed ? p->m : bucket (p->m), p->n, p->k, p->tf32,
-    (p->bias != NULL) | p->relu << 1, p->c.data != NULL };
+    (p->bias != NULL) | p->activation << 1, p->c.data != NULL };
   gint64 *next = key + 9;
 
   for (gint i = 0; i < N_MATRICES; i++) {

@@ -18,7 +18,7 @@ typedef struct
   gboolean conjugate;
 } CudaLtMatrix;
 
-/* d = alpha * a b + beta * c + bias, and then perhaps ReLU. a and b are of
+/* d = act (alpha * a b + beta * c + bias). a and b are of
  * @dtype, and the rest of @out_dtype. c and the bias, a row, may be NULL. */
 typedef struct
 {
@@ -28,7 +28,8 @@ typedef struct
   gdouble alpha, beta;
   CudaLtMatrix a, b, c, d;
   gconstpointer bias;
-  gboolean relu;
+  /* NONE, RELU or GELU_TANH. */
+  GstCudamatActivation activation;
   gboolean tf32;
 } CudaLtProduct;
 

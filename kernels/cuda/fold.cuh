@@ -48,6 +48,31 @@ merge_group (
   }
 }
 
+/* Adds runs of N values from @i on, @step apart and DEPTH at a time, for as
+ * long as there are that many, and returns where it has stopped. */
+template <int N, int DEPTH, typename T, typename F>
+DEVICE int64_t
+fold_whole_runs (const F &fold, typename F::State &state, const T *x,
+    int64_t stride, int64_t i, int64_t end, int64_t step)
+{
+#pragma unroll 1
+  for (; i + (DEPTH - 1) * step + N <= end; i += DEPTH * step) {
+    const T *at = x + i * stride;
+    Pack<T, N> packs[DEPTH];
+
+#pragma unroll
+    for (int d = 0; d < DEPTH; d++, at += step * stride)
+      packs[d] = *reinterpret_cast<const Pack<T, N> *> (at);
+#pragma unroll
+    for (int d = 0; d < DEPTH; d++) {
+#pragma unroll
+      for (int j = 0; j < N; j++)
+        fold.add (state, packs[d].at[j], i + d * step + j);
+    }
+  }
+  return i;
+}
+
 /* Adds every @group-th run of N values, from @begin. */
 template <int N, typename T, typename F>
 DEVICE void
@@ -57,21 +82,11 @@ fold_runs (const F &fold, typename F::State &state, const T *x, int64_t stride,
   int64_t i = begin, step = group * N;
 
   if (is_aligned_for<Pack<T, N>> (x + i * stride)) {
-#pragma unroll 1
-    for (; i + (FOLD_DEPTH - 1) * step + N <= end; i += FOLD_DEPTH * step) {
-      Pack<T, N> packs[FOLD_DEPTH];
-
-#pragma unroll
-      for (int d = 0; d < FOLD_DEPTH; d++)
-        packs[d] =
-            *reinterpret_cast<const Pack<T, N> *> (x + (i + d * step) * stride);
-#pragma unroll
-      for (int d = 0; d < FOLD_DEPTH; d++) {
-#pragma unroll
-        for (int j = 0; j < N; j++)
-          fold.add (state, packs[d].at[j], i + d * step + j);
-      }
-    }
+    /* Narrow loads take more of them to keep the memory busy. */
+    if constexpr (N * sizeof (T) <= sizeof (float))
+      i = fold_whole_runs<N, 3 * FOLD_DEPTH> (
+          fold, state, x, stride, i, end, step);
+    i = fold_whole_runs<N, FOLD_DEPTH> (fold, state, x, stride, i, end, step);
   }
 
 #pragma unroll 1

@@ -67,32 +67,41 @@ describe_factor (CudaCall *call, const GstCudamatGemm *op,
   return pack (call, op, matrix, rows, cols);
 }
 
+/* Whether cuBLASLt can take @matrix as its bias: one row for all. */
+static gboolean
+is_bias (const GstCudamatGemm *op, const GstCudamatMatrix *matrix)
+{
+  return !gst_cudamat_dtype_is_complex (op->dtype) &&
+      is_usable (matrix->at, WORD_BYTES) &&
+      (op->batch == 1 || matrix->batch_stride == 0) &&
+      (op->m == 1 || matrix->row_stride == 0) &&
+      (op->n == 1 || matrix->col_stride == 1);
+}
+
 /* Completes @product with the whole of @op's epilogue, if cuBLASLt has it. Its
- * GELU is not used, as that is less exact than float32. */
+ * GELU is only as exact as a 16-bit float. */
 static gboolean
 fuse (const GstCudamatGemm *op, CudaLtProduct *product)
 {
-  const GstCudamatMatrix *bias = &op->bias;
   gsize size = gst_cudamat_dtype_size (op->dtype);
+  GstCudamatActivation activation = op->scalars.activation;
 
   product->alpha = op->scalars.alpha;
   product->beta = op->scalars.beta;
-  product->bias = bias->at.data;
-  product->relu = op->scalars.activation == GST_CUDAMAT_ACTIVATION_RELU;
+  product->bias = op->bias.at.data;
+  product->activation = activation;
 
+  if (activation != GST_CUDAMAT_ACTIVATION_NONE &&
+      activation != GST_CUDAMAT_ACTIVATION_RELU &&
+      (activation != GST_CUDAMAT_ACTIVATION_GELU_TANH || size != 2))
+    return FALSE;
   /* With alpha 0 it would not read the factors, and so lose their NaNs. */
-  if ((op->scalars.activation != GST_CUDAMAT_ACTIVATION_NONE &&
-          !product->relu) ||
-      product->alpha == 0)
+  if (product->alpha == 0 || (product->bias && !is_bias (op, &op->bias)))
     return FALSE;
-  if (bias->at.data &&
-      (gst_cudamat_dtype_is_complex (op->dtype) ||
-          !is_usable (bias->at, WORD_BYTES) ||
-          (op->batch > 1 && bias->batch_stride != 0) ||
-          (op->m > 1 && bias->row_stride != 0) ||
-          (op->n > 1 && bias->col_stride != 1)))
-    return FALSE;
-  if (op->c.at.data &&
+
+  if (!product->bias && product->beta == 1 && is_bias (op, &op->c))
+    product->bias = op->c.at.data;
+  else if (op->c.at.data &&
       !(is_usable (op->c.at, size) &&
           describe_rows (&op->c, op->m, op->n, &product->c)))
     return FALSE;

@@ -70,9 +70,7 @@ get_planes (CudaCall *call, GstCudamatGemmCache *cache,
   const GstCudamatMatrix *factor = is_b ? &op->b : &op->a;
   CudaPlanes *kept = &cache->planes[is_b];
   CudaPlanes planes = {
-    .of = { factor->version, is_b ? op->n : op->m, op->k,
-        is_b ? factor->col_stride : factor->row_stride,
-        is_b ? factor->row_stride : factor->col_stride, is_b, op->dtype },
+    .of = cuda_gemm_factor_key (op, is_b),
     .chunks = is_int (op) ? cuda_ceil_div (op->k, MAX_LIMB_CHUNK) : 1,
     .limbs = CUDA_LIMBS,
   };

@@ -4,12 +4,19 @@
 
 #include "kernels/cuda/gemm.h"
 
+#include <string.h>
+
 #include "kernels/cuda/blaslt.h"
+#include "kernels/cuda/kernels.h"
 
 /* The cost up to which our small kernel is done before a cuBLASLt call has been
  * made, and up to which it beats the tiled kernel. */
 #define SMALL_AGAINST_LIBRARY 3
 #define SMALL_AGAINST_TILED 8
+/* How much slower it is on a b whose rows are not contiguous. */
+#define CROSSWISE_PENALTY 3
+/* It loads this many columns of b at once, if they are aligned. */
+#define SMALL_COLUMNS 4
 /* Up to this many rows, most of a tile would be idle. */
 #define FEW_ROWS 16
 /* Multiplications in one matrix of a batch, from which cutting the factors pays
@@ -17,6 +24,8 @@
 #define PARTS_FROM 0x1p29
 #define MEASURE_FROM 0x1p33
 #define PARTS_MIN_SIDE 32
+/* A test may force them on small products, but a batch is done one by one. */
+#define PARTS_MAX_FORCED_BATCH 64
 #define BFLOAT16_CAPABILITY 80
 
 GstCudamatGemmCache *
@@ -37,6 +46,7 @@ cuda_gemm_cache_free (CudaCall *call, GstCudamatGemmCache *cache)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (cache->planes); i++)
     cuda_free (call, cache->planes[i].data);
+  cuda_free (call, cache->straight);
   g_hash_table_unref (cache->algorithms);
   g_free (cache);
 }
@@ -50,7 +60,8 @@ multiplications (const GstCudamatGemm *op)
 static gboolean
 parts_pay (const GstCudamatGemm *op)
 {
-  return op->path != GST_CUDAMAT_GEMM_AUTO ||
+  return (op->path != GST_CUDAMAT_GEMM_AUTO &&
+             op->batch <= PARTS_MAX_FORCED_BATCH) ||
       (multiplications (op) >= PARTS_FROM &&
           MIN (op->m, MIN (op->n, op->k)) >= PARTS_MIN_SIDE);
 }
@@ -77,11 +88,50 @@ try_library (
       cuda_gemm_library (call, cache, op);
 }
 
+static gboolean
+has_constant_b (const GstCudamatGemm *op)
+{
+  return op->b.version && (op->batch == 1 || op->b.batch_stride == 0);
+}
+
+/* Runs the small kernel, on a copy with aligned rows if b is constant and lacks
+ * them, as a layer's transposed weights do. */
+static void
+run_small (CudaCall *call, GstCudamatGemmCache *cache, GstCudamatGemm op)
+{
+  CudaFactorKey key = cuda_gemm_factor_key (&op, TRUE);
+  gint64 ld = cuda_round_up (op.n, SMALL_COLUMNS);
+
+  if (has_constant_b (&op) && op.k > 1 && op.n >= SMALL_COLUMNS &&
+      (op.b.col_stride != 1 || op.b.row_stride % SMALL_COLUMNS != 0)) {
+    if (memcmp (&key, &cache->straight_of, sizeof key) != 0) {
+      cuda_free (call, cache->straight);
+      cache->straight =
+          cuda_alloc (call, op.k * ld * gst_cudamat_dtype_size (op.dtype));
+
+      GstCudamatConvert copy = {
+        .in = { op.b.at, op.dtype, 2, { op.k, op.n },
+            { op.b.row_stride, op.b.col_stride } },
+        .out = { { cache->straight }, op.dtype, 2, { op.k, op.n }, { ld, 1 } },
+        .scale = 1,
+      };
+
+      cuda_convert (call, &copy, FALSE);
+      cache->straight_of = call->failed ? (CudaFactorKey){ 0 } : key;
+    }
+    op.b = (GstCudamatMatrix){ { cache->straight }, 0, ld, 1, op.b.conjugate };
+  }
+  cuda_gemm_small (call, &op);
+}
+
 void
 cuda_gemm (CudaCall *call, GstCudamatGemmCache *cache, const GstCudamatGemm *op)
 {
   gint64 cost = cuda_gemm_small_cost (call->device, op);
   gboolean automatic = op->path == GST_CUDAMAT_GEMM_AUTO;
+
+  if (op->n > 1 && op->b.col_stride != 1 && !has_constant_b (op))
+    cost *= CROSSWISE_PENALTY;
 
   if (automatic ? cost > SMALL_AGAINST_LIBRARY
                 : op->path >= GST_CUDAMAT_GEMM_LIBRARY) {
@@ -91,7 +141,7 @@ cuda_gemm (CudaCall *call, GstCudamatGemmCache *cache, const GstCudamatGemm *op)
 
   if (automatic ? cost <= SMALL_AGAINST_TILED || op->m <= FEW_ROWS
                 : op->path == GST_CUDAMAT_GEMM_SMALL)
-    cuda_gemm_small (call, op);
+    run_small (call, cache, *op);
   else
     cuda_gemm_tiled (call, op);
 }

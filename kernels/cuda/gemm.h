@@ -8,19 +8,31 @@
 
 G_BEGIN_DECLS
 
+/* What a prepared form was made from. A version of 0 is never used again. */
+typedef struct
+{
+  guint64 version;
+  gint64 lines, k, line_stride, k_stride;
+  gint64 is_b, dtype;
+} CudaFactorKey;
+
+static inline CudaFactorKey
+cuda_gemm_factor_key (const GstCudamatGemm *op, gboolean is_b)
+{
+  CudaFactorKey of_a = { op->a.version, op->m, op->k, op->a.row_stride,
+    op->a.col_stride, FALSE, op->dtype };
+  CudaFactorKey of_b = { op->b.version, op->n, op->k, op->b.col_stride,
+    op->b.row_stride, TRUE, op->dtype };
+
+  return is_b ? of_b : of_a;
+}
+
 /* A factor cut into planes for the tensor cores. Each line, a row of a or a
  * column of b, is a run of chunks along k; each chunk has all the planes, one
  * after another; and all padding is zero. */
 typedef struct
 {
-  /* What it is made from; a version of 0 is never used again. */
-  struct
-  {
-    guint64 version;
-    gint64 lines, k, line_stride, k_stride;
-    gint64 is_b, dtype;
-  } of;
-
+  CudaFactorKey of;
   gpointer data;
   gint64 padded_lines, chunks, chunk_length;
   /* For int32, how many limbs, from the lowest, are not all zero. */
@@ -39,6 +51,9 @@ struct _GstCudamatGemmCache
   GHashTable *algorithms;
   /* Of a and of b. */
   CudaPlanes planes[2];
+  /* A copy of b as the small kernel reads it fastest, and what b was. */
+  gpointer straight;
+  CudaFactorKey straight_of;
 };
 
 /* gemm.c */

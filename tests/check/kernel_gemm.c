@@ -197,6 +197,9 @@ check_result (Case *c)
 static void
 run (Case *c)
 {
+  if (g_getenv ("CUDAMAT_OWN_KERNELS") && c->op.path != GST_CUDAMAT_GEMM_SMALL)
+    c->op.path = GST_CUDAMAT_GEMM_TILED;
+
   g_clear_pointer (&c->out->integers, g_free);
   g_clear_pointer (&c->out->floats, g_free);
   memset (c->out->data, 0xff,
@@ -286,6 +289,23 @@ GST_START_TEST (test_large_products)
     run_sized (
         sized (*dtype, GST_CUDAMAT_GEMM_TILED + rig_below (rig, 2), sizes[1]),
         FALSE);
+  }
+  close_rig ();
+}
+GST_END_TEST;
+
+/* cuBLASLt would split these along k, into parts that do not divide it. */
+GST_START_TEST (test_long_and_narrow_products)
+{
+  static const gint64 sizes[][4] = { { 1, 16, 16, 50000 },
+    { 1, 8, 24, 8 * 4999 } };
+  open_rig (30);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (sizes); i++) {
+    run_sized (
+        sized (GST_CUDAMAT_FLOAT16, GST_CUDAMAT_GEMM_AUTO, sizes[i]), TRUE);
+    run_sized (
+        sized (GST_CUDAMAT_BFLOAT16, GST_CUDAMAT_GEMM_AUTO, sizes[i]), TRUE);
   }
   close_rig ();
 }
@@ -554,6 +574,7 @@ GST_END_TEST;
 
 SUITE (kernel_gemm, ON_ALL, TEST (test_awkward_sizes),
     TEST (test_layouts_and_epilogues), TEST (test_large_products),
+    TEST (test_long_and_narrow_products),
     TEST (test_more_than_65536_of_an_axis),
     TEST (test_a_version_stands_for_its_contents),
     TEST (test_int32_of_every_width),
