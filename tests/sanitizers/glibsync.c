@@ -95,8 +95,9 @@ g_atomic_ref_count_compare (gatomicrefcount *count, gint value)
   return equal;
 }
 
-/* Only the last reference is left to GStreamer, so as to know which that is. */
-void
+/* Only the last reference is left to GStreamer, so as to know which that is. An
+ * instrumented decrement would still be at work as another thread frees it. */
+__attribute__ ((no_sanitize_thread)) void
 gst_mini_object_unref (GstMiniObject *object)
 {
   __tsan_release (object);
