@@ -37,26 +37,26 @@ typedef struct
 } GstCudamatInlet;
 
 /* Takes a buffer or a serialized event. */
-void gst_cudamat_inlet_push (GstCudamatInlet *inlet, gpointer object);
+void gst_cudamat_inlet_push (GstCudamatInlet *self, gpointer object);
 
 /* What is first in the queue, once any caps before it have been taken in. */
-GstMiniObject *gst_cudamat_inlet_peek (GstCudamatInlet *inlet);
-gpointer gst_cudamat_inlet_pop (GstCudamatInlet *inlet);
+GstMiniObject *gst_cudamat_inlet_peek (GstCudamatInlet *self);
+gpointer gst_cudamat_inlet_pop (GstCudamatInlet *self);
 
 /* Checks the caps, and that @buffer is as they say. */
 gboolean gst_cudamat_inlet_check (
-    const GstCudamatInlet *inlet, GstBuffer *buffer, GError **error);
+    const GstCudamatInlet *self, GstBuffer *buffer, GError **error);
 
 /* Whether the pad's thread should wait, and whether it has gone on for too long
  * without being able to. */
-gboolean gst_cudamat_inlet_is_full (const GstCudamatInlet *inlet);
-gboolean gst_cudamat_inlet_is_overrun (const GstCudamatInlet *inlet);
+gboolean gst_cudamat_inlet_is_full (const GstCudamatInlet *self);
+gboolean gst_cudamat_inlet_is_overrun (const GstCudamatInlet *self);
 
 /* Drops what a flush drops, and starts counting anew. */
-void gst_cudamat_inlet_flush (GstCudamatInlet *inlet);
+void gst_cudamat_inlet_flush (GstCudamatInlet *self);
 
 /* Forgets everything but the pad. */
-void gst_cudamat_inlet_reset (GstCudamatInlet *inlet);
+void gst_cudamat_inlet_reset (GstCudamatInlet *self);
 
 static inline gboolean
 gst_cudamat_is_event (gconstpointer object, GstEventType type)

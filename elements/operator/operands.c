@@ -134,7 +134,8 @@ gst_cudamat_operands_load (GstCudamatOperatorPrivate *self, GError **error)
 void
 gst_cudamat_operands_unload (GstCudamatOperatorPrivate *self)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&self->lock);
 
   FOR_EACH_OPERAND (self, operand) {
     offer (operand, NULL);
@@ -148,7 +149,8 @@ gst_cudamat_operands_unload (GstCudamatOperatorPrivate *self)
 gboolean
 gst_cudamat_operands_revert (GstCudamatOperatorPrivate *self)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&self->lock);
   gboolean any = FALSE;
 
   FOR_EACH_OPERAND (self, operand) {

@@ -126,7 +126,7 @@ void gst_cudamat_operator_class_add_setting (
   (GST_CUDAMAT_PARAM_PLAYING | G_PARAM_CONSTRUCT)
 
 /* Sets the operand @name to @buffer, as its property does to a file. */
-gboolean gst_cudamat_operator_set_operand (GstCudamatOperator *self,
+gboolean gst_cudamat_operator_set_operand (GstCudamatOperator *element,
     const gchar *name, GstBuffer *buffer, const GstCaps *caps, GError **error);
 
 /* A bit for each axis, from the last, along which @stream is repeated to make

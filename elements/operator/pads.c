@@ -123,7 +123,8 @@ static gboolean
 flush_inlet (GstCudamatOperatorPrivate *self, GstPad *pad, gboolean start)
 {
   GstCudamatInlet *inlet = gst_pad_get_element_private (pad);
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&self->lock);
 
   if (inlet->pad != pad)
     return FALSE;

@@ -82,7 +82,8 @@ gst_cudamat_stats_collect (GstCudamatStats *self, GstCudamatDevice *device,
 GstStructure *
 gst_cudamat_stats_get (GstCudamatStats *self, gboolean timing)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&self->lock);
   /* clang-format off */
   GstStructure *s = gst_structure_new ("cudamatrix-stats",
       "device", G_TYPE_STRING, self->device_name ? self->device_name : "none",

@@ -26,20 +26,20 @@ typedef struct
   GQueue events;
 } GstCudamatStats;
 
-void gst_cudamat_stats_start (GstCudamatStats *stats, GstCudamatDevice *device);
-void gst_cudamat_stats_stop (GstCudamatStats *stats, GstCudamatDevice *device);
+void gst_cudamat_stats_start (GstCudamatStats *self, GstCudamatDevice *device);
+void gst_cudamat_stats_stop (GstCudamatStats *self, GstCudamatDevice *device);
 
-void gst_cudamat_stats_add (GstCudamatStats *stats, const GstCudamatWork *work,
+void gst_cudamat_stats_add (GstCudamatStats *self, const GstCudamatWork *work,
     guint buffers, guint launches);
 
 /* Call before and after a launch that is to be timed. */
 gboolean gst_cudamat_stats_clock (
-    GstCudamatStats *stats, GstCudamatDevice *device, GError **error);
+    GstCudamatStats *self, GstCudamatDevice *device, GError **error);
 
 /* Counts the timed launches that have finished or, with @wait, all. */
-gboolean gst_cudamat_stats_collect (GstCudamatStats *stats,
+gboolean gst_cudamat_stats_collect (GstCudamatStats *self,
     GstCudamatDevice *device, gboolean wait, GError **error);
 
-GstStructure *gst_cudamat_stats_get (GstCudamatStats *stats, gboolean timing);
+GstStructure *gst_cudamat_stats_get (GstCudamatStats *self, gboolean timing);
 
 G_END_DECLS

@@ -81,7 +81,8 @@ gboolean
 gst_cudamat_block_fetch (
     GstCudamatBlock *block, GstCudamatSide side, guint64 *moved, GError **error)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&block->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&block->lock);
 
   if (block->sides[side])
     return TRUE;
@@ -124,7 +125,8 @@ gboolean
 gst_cudamat_block_append (
     GstCudamatBlock *block, gsize offset, gconstpointer data, gsize size)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&block->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&block->lock);
 
   if (block->sides[GST_CUDAMAT_SIDE_DEVICE])
     return FALSE;
@@ -155,7 +157,8 @@ void
 gst_cudamat_block_mark (GstCudamatBlock *block, GstCudamatSide side,
     GstCudamatStream stream, guint64 ticket, gboolean fills)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&block->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&block->lock);
   guint64 *used = &block->sides[side]->used.on[stream];
 
   *used = MAX (*used, ticket);

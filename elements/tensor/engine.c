@@ -48,7 +48,7 @@ gst_cudamat_engine_get (const gchar *name, gpointer element, GError **error)
   if (!device)
     return NULL;
 
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new (&lock);
 
   for (GSList *l = engines; l; l = l->next) {
     engine = l->data;

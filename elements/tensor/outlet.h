@@ -24,29 +24,29 @@ typedef struct
   GQueue held;
 } GstCudamatOutlet;
 
-void gst_cudamat_outlet_init (GstCudamatOutlet *outlet, GstPad *pad);
+void gst_cudamat_outlet_init (GstCudamatOutlet *self, GstPad *pad);
 
 /* Forgets the caps and the events held, when the element stops. */
-void gst_cudamat_outlet_reset (GstCudamatOutlet *outlet);
+void gst_cudamat_outlet_reset (GstCudamatOutlet *self);
 
 /* Call before each launch. It sends caps if they have changed, and asks who
  * reads only at the start and after a reconfigure event. It posts the error if
  * the peer refuses. */
-GstFlowReturn gst_cudamat_outlet_set_info (GstCudamatOutlet *outlet,
+GstFlowReturn gst_cudamat_outlet_set_info (GstCudamatOutlet *self,
     const GstCudamatInfo *info, GstCudamatEngine *engine);
 
 /* The same for caps of any kind. */
 GstFlowReturn gst_cudamat_outlet_set_caps (
-    GstCudamatOutlet *outlet, GstCaps *caps, GstCudamatEngine *engine);
+    GstCudamatOutlet *self, GstCaps *caps, GstCudamatEngine *engine);
 
 /* Takes a serialized event. Until there are caps, it holds those that must not
  * come before them, and drops gaps. */
 gboolean gst_cudamat_outlet_push_event (
-    GstCudamatOutlet *outlet, GstEvent *event);
+    GstCudamatOutlet *self, GstEvent *event);
 
 /* Takes @buffers, and sends them as a list if the peer wants that. */
 GstFlowReturn gst_cudamat_outlet_push (
-    GstCudamatOutlet *outlet, GstBuffer **buffers, guint count);
+    GstCudamatOutlet *self, GstBuffer **buffers, guint count);
 
 /* What a pad keeps through a flush. */
 static inline gboolean

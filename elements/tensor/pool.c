@@ -122,7 +122,8 @@ is_ready (GstCudamatPool *self, const GstCudamatChunk *chunk,
 static GstCudamatChunk *
 take_released (GstCudamatPool *self, GQueue *bin, GstCudamatStream writer)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&self->lock);
   const GstCudamatChunk *oldest = g_queue_peek_head (bin);
 
   if (!oldest)
@@ -207,7 +208,8 @@ gst_cudamat_pool_borrow (
 static gboolean
 keep (GstCudamatPool *self, GstCudamatChunk *chunk)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&self->lock);
 
   if (self->users == 0)
     return FALSE;

@@ -32,12 +32,12 @@ GstCudamatPool *gst_cudamat_pool_new (
     GstCudamatDevice *device, GstCudamatTimeline *timeline);
 
 /* The pool keeps released memory only while something holds it open. */
-void gst_cudamat_pool_open (GstCudamatPool *pool);
-void gst_cudamat_pool_close (GstCudamatPool *pool);
+void gst_cudamat_pool_open (GstCudamatPool *self);
+void gst_cudamat_pool_close (GstCudamatPool *self);
 
 /* Memory that @writer may write at once. This is where a host that has run far
  * ahead of the device waits for it. */
-GstCudamatChunk *gst_cudamat_pool_acquire (GstCudamatPool *pool,
+GstCudamatChunk *gst_cudamat_pool_acquire (GstCudamatPool *self,
     GstCudamatSide side, gsize size, GstCudamatStream writer, GError **error);
 
 /* Another's device memory. Once it is released and no longer in use, @notify is
@@ -45,13 +45,13 @@ GstCudamatChunk *gst_cudamat_pool_acquire (GstCudamatPool *pool,
 GstCudamatChunk *gst_cudamat_pool_borrow (
     gpointer data, GDestroyNotify notify, gpointer user_data);
 
-void gst_cudamat_pool_release (GstCudamatPool *pool, GstCudamatChunk *chunk);
+void gst_cudamat_pool_release (GstCudamatPool *self, GstCudamatChunk *chunk);
 
 /* Waits for the device, and until all that was borrowed and released is back.
  */
-gboolean gst_cudamat_pool_drain (GstCudamatPool *pool, GError **error);
+gboolean gst_cudamat_pool_drain (GstCudamatPool *self, GError **error);
 
 /* Drains, and gives all idle memory back to the system. */
-gboolean gst_cudamat_pool_trim (GstCudamatPool *pool, GError **error);
+gboolean gst_cudamat_pool_trim (GstCudamatPool *self, GError **error);
 
 G_END_DECLS

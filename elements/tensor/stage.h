@@ -24,11 +24,11 @@ typedef struct
  * with NULL for none. Unlike the other two, it may be called from any thread.
  */
 void gst_cudamat_stage_aim (
-    GstCudamatStage *stage, GstPad *srcpad, GstCaps *caps);
+    GstCudamatStage *self, GstPad *srcpad, GstCaps *caps);
 
 /* Takes @buffer, and returns it or its like in pinned memory. */
-GstBuffer *gst_cudamat_stage_buffer (GstCudamatStage *stage, GstBuffer *buffer);
+GstBuffer *gst_cudamat_stage_buffer (GstCudamatStage *self, GstBuffer *buffer);
 
-void gst_cudamat_stage_reset (GstCudamatStage *stage);
+void gst_cudamat_stage_reset (GstCudamatStage *self);
 
 G_END_DECLS

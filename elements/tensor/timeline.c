@@ -128,7 +128,8 @@ gst_cudamat_timeline_tick (GstCudamatTimeline *self, GstCudamatStream stream)
   if (self->device->is_host)
     return 0;
 
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&self->lock);
 
   return ++self->lanes[stream].issued;
 }
@@ -137,7 +138,8 @@ gboolean
 gst_cudamat_timeline_fence (
     GstCudamatTimeline *self, GstCudamatStream stream, GError **error)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&self->lock);
   const Lane *lane = &self->lanes[stream];
 
   return lane->issued == lane->passed ||
@@ -148,7 +150,8 @@ gboolean
 gst_cudamat_timeline_order (GstCudamatTimeline *self, GstCudamatStream stream,
     const GstCudamatTickets *tickets, GError **error)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&self->lock);
   GstCudamatDevice *device = self->device;
   guint64 *after = self->lanes[stream].after.on;
 
@@ -172,7 +175,8 @@ gboolean
 gst_cudamat_timeline_join (GstCudamatTimeline *self, gpointer waiter,
     gpointer signaller, GError **error)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&self->lock);
   Fence *fence = fence_record (self, signaller, error);
 
   if (!fence)
@@ -189,7 +193,8 @@ gboolean
 gst_cudamat_timeline_passed (
     GstCudamatTimeline *self, const GstCudamatTickets *tickets, gboolean poll)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&self->lock);
 
   for (GstCudamatStream stream = 0; stream < GST_CUDAMAT_N_STREAMS; stream++) {
     Lane *lane = &self->lanes[stream];
@@ -236,7 +241,8 @@ gst_cudamat_timeline_wait (
   if (self->device->is_host)
     return TRUE;
 
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&self->lock);
 
   for (GstCudamatStream stream = 0; stream < GST_CUDAMAT_N_STREAMS; stream++) {
     Lane *lane = &self->lanes[stream];

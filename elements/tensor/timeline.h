@@ -24,29 +24,29 @@ GstCudamatTimeline *gst_cudamat_timeline_new (GstCudamatDevice *device);
 
 /* A ticket for all that has been queued on @stream. */
 guint64 gst_cudamat_timeline_tick (
-    GstCudamatTimeline *timeline, GstCudamatStream stream);
+    GstCudamatTimeline *self, GstCudamatStream stream);
 
 /* Records an event now, so that waiting for @stream's last ticket will not also
  * wait for the work queued after it. */
 gboolean gst_cudamat_timeline_fence (
-    GstCudamatTimeline *timeline, GstCudamatStream stream, GError **error);
+    GstCudamatTimeline *self, GstCudamatStream stream, GError **error);
 
 /* Makes later work on @stream wait for @tickets. */
-gboolean gst_cudamat_timeline_order (GstCudamatTimeline *timeline,
+gboolean gst_cudamat_timeline_order (GstCudamatTimeline *self,
     GstCudamatStream stream, const GstCudamatTickets *tickets, GError **error);
 
 /* Makes later work on @waiter wait for all that is queued on @signaller. Each
  * is one of the device's streams or a stream of the application's. */
-gboolean gst_cudamat_timeline_join (GstCudamatTimeline *timeline,
-    gpointer waiter, gpointer signaller, GError **error);
+gboolean gst_cudamat_timeline_join (GstCudamatTimeline *self, gpointer waiter,
+    gpointer signaller, GError **error);
 
 /* Whether @tickets have passed. Without @poll, it goes by what is known. */
-gboolean gst_cudamat_timeline_passed (GstCudamatTimeline *timeline,
-    const GstCudamatTickets *tickets, gboolean poll);
+gboolean gst_cudamat_timeline_passed (
+    GstCudamatTimeline *self, const GstCudamatTickets *tickets, gboolean poll);
 
 /* Blocks the calling thread until @tickets, or with NULL all work, has passed.
  */
-gboolean gst_cudamat_timeline_wait (GstCudamatTimeline *timeline,
-    const GstCudamatTickets *tickets, GError **error);
+gboolean gst_cudamat_timeline_wait (
+    GstCudamatTimeline *self, const GstCudamatTickets *tickets, GError **error);
 
 G_END_DECLS

@@ -37,7 +37,8 @@ change_state (Race *race, GRand *rand)
 {
   static const GstState states[] = { GST_STATE_READY, GST_STATE_PAUSED,
     GST_STATE_PLAYING, GST_STATE_PLAYING, GST_STATE_PLAYING };
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&race->linking);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&race->linking);
 
   gst_element_set_state (race->stand->element,
       states[g_rand_int_range (rand, 0, G_N_ELEMENTS (states))]);

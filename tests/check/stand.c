@@ -143,7 +143,8 @@ static GMutex log_lock;
 static GstPadProbeReturn
 note_passing (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&log_lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED =
+      g_mutex_locker_new (&log_lock);
   GString *log = user_data;
 
   if (log->len > 0)

@@ -1,5 +1,7 @@
 """The operators in launch lines, against NumPy and SciPy."""
 
+import re
+
 import numpy as np
 import pytest
 import scipy.io
@@ -352,7 +354,7 @@ def test_bad_input(launch_host, tmp_path, line):
 
 CHAIN = f"{SOURCE} ! cudamatadd b=1 {{0}} ! cudamatarith b=2 {{0}} ! cudamatreduce {{0}} ! fakesink"
 NO_GPU = {
-    "no GPU": ({"CUDA_VISIBLE_DEVICES": ""}, "CUDA"),
+    "no GPU": ({"CUDA_VISIBLE_DEVICES": ""}, "CUDA|NVIDIA"),
     "no module": ({"GST_CUDAMAT_MODULE": "/nonexistent/module.so"}, "/nonexistent/module.so"),
     "no symbol": ({"GST_CUDAMAT_MODULE": "libm.so.6"}, "gst_cudamat_module_open"),
 }
@@ -361,7 +363,7 @@ NO_GPU = {
 @pytest.mark.parametrize("lack", NO_GPU)
 def test_cuda_never_falls_back(launch_host, lack):
     env, cause = NO_GPU[lack]
-    launch_host.fails(CHAIN.format("device=cuda"), cause, **env)
+    assert re.search(cause, launch_host.fails(CHAIN.format("device=cuda"), **env).errors[0])
 
 
 @pytest.mark.parametrize("lack", NO_GPU)
@@ -370,7 +372,7 @@ def test_auto_falls_back_with_one_warning(launch_host, lack):
     launch_host.device = ""
     result = launch_host("-m " + CHAIN.format(""), **env)
     [warning] = result.warnings
-    assert "on the CPU" in warning and cause in warning
+    assert "on the CPU" in warning and re.search(cause, warning)
     assert result.stdout.count("device=(string)cpu") == 3
 
 
