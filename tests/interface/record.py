@@ -1,10 +1,11 @@
 #!/usr/bin/python3
 """Describes the built plugin, as docs/elements.md and as the record of its interface.
 
-Run as a program, by ./dev docs, it rewrites the page and adds to the record. It never
-takes a line out of the record.
+record.py BUILD          rewrites the page and adds to the record, which it never shortens
+record.py BUILD --json   prints what it finds, for the tests
 """
 
+import json
 import re
 import subprocess
 import sys
@@ -27,7 +28,7 @@ Properties inherited from GStreamer's base classes are left out, but for switche
 default. *Live* marks a property that may be set while playing, and *controllable* one that takes
 a control source.
 """
-RECORD_HEAD = """# The public interface. ./dev docs adds to it; a test fails if a line stops being true.
+RECORD_HEAD = """# The public interface, which a test holds the build to. ./dev docs adds to it.
 """
 
 TYPE_NAMES = {"gchararray": "string", "GstStructure": "structure", "GstFraction": "fraction"}
@@ -87,7 +88,7 @@ def describe_property(element, spec):
 
 def is_ours(element, spec):
     """An inherited switch counts if the element gives it another default."""
-    if spec.owner_type.name.startswith("GstCudamat"):
+    if not spec.owner_type.name.startswith(("GstObject", "GstBase")):
         return True
     is_switch = spec.value_type == GObject.TYPE_BOOLEAN
     return is_switch and element.get_property(spec.name) != spec.default_value
@@ -185,9 +186,15 @@ def recorded():
     return {line for line in RECORD.read_text().splitlines() if not line.startswith("#")}
 
 
-def main(build):
+def main(build, option=None):
     elements = list(describe_elements())
     built, before = interface(elements, Path(build)), recorded()
+    if option == "--json":
+        blurbs = {f"{e.name}.{p.name}": p.blurb for e in elements for p in e.properties}
+        found = {"built": list(built), "recorded": list(before), "page": page(elements)}
+        print(json.dumps({**found, "blurbs": blurbs}))
+        return
+
     PAGE.write_text(page(elements))
     RECORD.write_text(RECORD_HEAD + "".join(f"{line}\n" for line in sorted(built | before)))
     if lost := sorted(before - built):

@@ -1,8 +1,11 @@
 """The built plugin against the record of its interface and against docs/elements.md."""
 
+import importlib.util
+import json
 import os
 import shutil
 import subprocess
+import sys
 import warnings
 
 import pytest
@@ -13,49 +16,39 @@ pytestmark = pytest.mark.xdist_group("interface")
 
 
 @pytest.fixture(scope="module")
-def record():
+def found():
     # The typelib shows that the build and PyGObject use the same GStreamer.
     if not (support.BUILD / "plugin/GstCudamat-1.0.typelib").exists():
         pytest.skip("built without introspection")
-    pytest.importorskip("gi")
-    import record
-
-    return record
-
-
-@pytest.fixture(scope="module")
-def elements(record):
-    return list(record.describe_elements())
+    if not importlib.util.find_spec("gi"):
+        pytest.skip("PyGObject is not installed")
+    command = [sys.executable, support.ROOT / "tests/interface/record.py", support.BUILD, "--json"]
+    return json.loads(subprocess.check_output(command, env=support.environment()))
 
 
-@pytest.fixture(scope="module")
-def built(record, elements):
-    return record.interface(elements, support.BUILD)
-
-
-def test_nothing_is_removed_or_changed(record, built):
-    if added := sorted(built - record.recorded()):
+def test_nothing_is_removed_or_changed(found):
+    built, recorded = set(found["built"]), set(found["recorded"])
+    if added := sorted(built - recorded):
         warnings.warn(f"run ./dev docs to record {added}", stacklevel=1)
-    assert record.recorded()
-    assert sorted(record.recorded() - built) == []
+    assert recorded
+    assert sorted(recorded - built) == []
 
 
-def test_the_library_exports_what_its_headers_declare(built):
+def test_the_library_exports_what_its_headers_declare(found):
     symbols, functions = (
-        {line.split()[1] for line in built if line.startswith(kind)}
+        {line.split()[1] for line in found["built"] if line.startswith(kind)}
         for kind in ("symbol ", "function ")
     )
     assert symbols == functions and "gpu_fmmv_" in symbols
 
 
-def test_the_reference_is_current(record, elements):
-    assert record.PAGE.read_text() == record.page(elements), "run ./dev docs"
+def test_the_reference_is_current(found):
+    assert (support.ROOT / "docs/elements.md").read_text() == found["page"], "run ./dev docs"
 
 
-def test_every_property_is_explained(elements):
-    properties = [(e.name, p) for e in elements for p in e.properties]
-    assert properties
-    assert [(name, p.name) for name, p in properties if len(p.blurb.split()) < 3] == []
+def test_every_property_is_explained(found):
+    assert found["blurbs"]
+    assert [name for name, blurb in found["blurbs"].items() if len(blurb.split()) < 3] == []
 
 
 def test_the_registry_follows_the_library(tmp_path):

@@ -1,4 +1,4 @@
-"""PyTorch, CuPy and NumPy arrays through a pipeline by DLPack, with pipelines/embed/zerocopy.py."""
+"""Arrays through a pipeline by DLPack, with zerocopy.py; run by test_dlpack.py."""
 
 import contextlib
 import importlib
@@ -8,9 +8,6 @@ import numpy as np
 import pytest
 
 import support
-
-# One process loads the libraries and opens the GPU.
-pytestmark = pytest.mark.xdist_group("dlpack")
 
 # About a quarter of a second: far longer than the host takes to queue a test's work.
 DELAY_CYCLES = 500_000_000
@@ -34,7 +31,7 @@ class Torch:
     device = "cuda:0"
 
     def __init__(self):
-        self.torch = pytest.importorskip("torch")
+        self.torch = importlib.import_module("torch")
         self.from_dlpack = self.torch.from_dlpack
         self.synchronize = self.torch.cuda.synchronize
         self.copy = self.torch.clone
@@ -62,7 +59,7 @@ class CuPy:
     }"""
 
     def __init__(self):
-        cupy = pytest.importorskip("cupy")
+        cupy = importlib.import_module("cupy")
         self.from_dlpack = cupy.from_dlpack
         self.synchronize = cupy.cuda.runtime.deviceSynchronize
         self.array, self.copy = cupy.array, cupy.copy
@@ -88,10 +85,6 @@ def zerocopy():
 
 @pytest.fixture(scope="module", params=[NumPy, Torch, CuPy])
 def xp(request):
-    if request.param is not NumPy:
-        if "cuda" not in support.DEVICES:
-            pytest.skip("cuda is not among CUDAMAT_DEVICES")
-        support.need("cuda")
     return request.param()
 
 
@@ -199,7 +192,7 @@ def test_refusals_leave_the_pipeline_running(add_one, xp):
     np.testing.assert_array_equal(xp.to_host(add_one.pull(xp.from_dlpack)), x + 1)
 
 
-def test_an_array_is_held_and_given_back(zerocopy):
+def test_a_numpy_array_is_held_and_given_back(zerocopy):
     x = numbers(8)
     alive = weakref.ref(x)
     sample = zerocopy.to_sample(x)
