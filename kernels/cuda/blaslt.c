@@ -98,12 +98,12 @@ gboolean
 cuda_blaslt_load (CudaCall *call)
 {
   static GMutex lock;
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new (&lock);
 
   if (call->failed || call->device->blaslt)
     return !call->failed;
 
-  g_autofree BlasLt *lt = g_new0 (BlasLt, 1);
+  BlasLt found, *lt = &found;
   gpointer library = dlopen (LIBRARY, RTLD_LAZY | RTLD_LOCAL);
 
 #define FIND(name) &&(lt->name = dlsym (library, "cublasLt" #name))
@@ -112,7 +112,7 @@ cuda_blaslt_load (CudaCall *call)
         "cannot load cuBLASLt, which comes with the CUDA Toolkit: %s",
         dlerror ());
   } else if (check (call, lt, lt->Create (&lt->handle), "starting cuBLASLt")) {
-    call->device->blaslt = g_steal_pointer (&lt);
+    call->device->blaslt = g_memdup2 (lt, sizeof *lt);
   }
   return !call->failed;
 }

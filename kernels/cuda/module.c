@@ -139,19 +139,21 @@ gst_cudamat_module_open (guint abi, guint index, GError **error)
     return NULL;
   }
 
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  g_autoptr (GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new (&lock);
 
   for (GSList *l = devices; l; l = l->next) {
     if (((CudaDevice *) l->data)->index == (gint) index)
       return l->data;
   }
 
-  g_autofree CudaDevice *self = g_new0 (CudaDevice, 1);
+  CudaDevice *self = g_new0 (CudaDevice, 1);
 
   self->index = (gint) index;
-  if (!open_device (self, error))
+  if (!open_device (self, error)) {
+    g_free (self);
     return NULL;
+  }
 
-  devices = g_slist_prepend (devices, g_steal_pointer (&self));
-  return devices->data;
+  devices = g_slist_prepend (devices, self);
+  return &self->parent;
 }

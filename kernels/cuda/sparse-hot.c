@@ -18,15 +18,16 @@
 
 /* The count above which no more than @most columns are. */
 static guint
-find_threshold (
-    const guint16 *counts, gint64 cols, gint64 most, guint32 *histogram)
+find_threshold (const guint16 *counts, gint64 cols, gint64 most)
 {
+  guint32 *histogram = g_new0 (guint32, G_MAXUINT16 + 1);
   guint threshold = G_MAXUINT16;
 
   for (gint64 column = 0; column < cols; column++)
     histogram[counts[column]]++;
   for (; threshold > 1 && histogram[threshold] <= most; threshold--)
     most -= histogram[threshold];
+  g_free (histogram);
   return threshold;
 }
 
@@ -46,17 +47,17 @@ cuda_sparse_find_hot (CudaCall *call, GstCudamatSparse *matrix,
       cuda_sparse_host_alloc (call, csr->cols, sizeof *counts);
   g_autofree guint32 *names =
       cuda_sparse_host_alloc (call, csr->cols, sizeof *names);
-  g_autofree guint32 *histogram = g_new0 (guint32, G_MAXUINT16 + 1);
-  g_autofree guint32 *hot = g_new (guint32, most);
+
+  g_autofree guint32 *hot = cuda_sparse_host_alloc (call, most, sizeof *hot);
   guint32 n_hot = 0;
 
-  if (!counts || !names)
+  if (!counts || !names || !hot)
     return NULL;
 
   for (gint64 i = 0; i < csr->nnz; i++)
     counts[csr->columns[i]] += counts[csr->columns[i]] < G_MAXUINT16;
 
-  guint threshold = find_threshold (counts, csr->cols, most, histogram);
+  guint threshold = find_threshold (counts, csr->cols, most);
 
   for (guint32 column = 0; column < csr->cols; column++) {
     names[column] = column;
