@@ -7,15 +7,15 @@ gst_cudamat_register_elements (GstPlugin *plugin)
 {
   gboolean ok = TRUE;
 
-  ok &= GST_ELEMENT_REGISTER (matrixconvert, plugin);
-  ok &= GST_ELEMENT_REGISTER (matrixparse, plugin);
-  ok &= GST_ELEMENT_REGISTER (matrixqueue, plugin);
-  ok &= GST_ELEMENT_REGISTER (matrixscope, plugin);
   ok &= GST_ELEMENT_REGISTER (cudagemm, plugin);
   ok &= GST_ELEMENT_REGISTER (cudamatadd, plugin);
   ok &= GST_ELEMENT_REGISTER (cudamatarith, plugin);
   ok &= GST_ELEMENT_REGISTER (cudamatreduce, plugin);
   ok &= GST_ELEMENT_REGISTER (cudaspmv, plugin);
+  ok &= GST_ELEMENT_REGISTER (matrixconvert, plugin);
+  ok &= GST_ELEMENT_REGISTER (matrixparse, plugin);
+  ok &= GST_ELEMENT_REGISTER (matrixqueue, plugin);
+  ok &= GST_ELEMENT_REGISTER (matrixscope, plugin);
   ok &= GST_ELEMENT_REGISTER (matrixsink, plugin);
   ok &= GST_ELEMENT_REGISTER (matrixtestsrc, plugin);
 

@@ -14,9 +14,9 @@
  * ]|
  */
 
-#include "elements/backlog.h"
 #include "elements/common.h"
 #include "elements/elements.h"
+#include "elements/queue/backlog.h"
 #include "elements/tensor/meta.h"
 #include "elements/tensor/stage.h"
 

@@ -17,8 +17,8 @@
 #include "elements/common.h"
 #include "elements/elements.h"
 #include "elements/formats/load.h"
-#include "elements/pattern.h"
 #include "elements/tensor/info.h"
+#include "elements/testsrc/pattern.h"
 #include "kernels/cast.h"
 
 #define DEFAULT_SHAPE "4x4"

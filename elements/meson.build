@@ -1,24 +1,24 @@
 subdir('convert')
 subdir('formats')
-subdir('scope')
-subdir('parse')
 subdir('operator')
+subdir('parse')
+subdir('scope')
 subdir('tensor')
 
 core_sources += files(
-  'backlog.c',
   'common.c',
   'elements.c',
-  'gstmatrixconvert.c',
-  'gstmatrixparse.c',
-  'gstmatrixqueue.c',
-  'gstmatrixscope.c',
   'gstcudagemm.c',
   'gstcudamatadd.c',
   'gstcudamatarith.c',
   'gstcudamatreduce.c',
   'gstcudaspmv.c',
+  'gstmatrixconvert.c',
+  'gstmatrixparse.c',
+  'gstmatrixqueue.c',
+  'gstmatrixscope.c',
   'gstmatrixsink.c',
   'gstmatrixtestsrc.c',
-  'pattern.c',
+  'queue/backlog.c',
+  'testsrc/pattern.c',
 )

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "elements/convert/draft.h"
-#include "elements/operator/stats.h"
+#include "elements/tensor/stats.h"
 
 G_BEGIN_DECLS
 

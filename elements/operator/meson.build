@@ -9,6 +9,5 @@ core_sources += files(
   'pairing.c',
   'plan.c',
   'run.c',
-  'stats.c',
   'value.c',
 )

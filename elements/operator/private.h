@@ -18,9 +18,9 @@
 
 #include "elements/operator/inlet.h"
 #include "elements/operator/operator.h"
-#include "elements/operator/stats.h"
 #include "elements/operator/value.h"
 #include "elements/tensor/outlet.h"
+#include "elements/tensor/stats.h"
 
 G_BEGIN_DECLS
 

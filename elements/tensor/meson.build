@@ -9,6 +9,7 @@ core_sources += files(
   'outlet.c',
   'pool.c',
   'stage.c',
+  'stats.c',
   'timeline.c',
   'work.c',
 )

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* An operator's counters, and the timing of its launches. */
+/* An element's counters, and the timing of its launches. */
 
 #pragma once
 

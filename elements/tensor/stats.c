@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "elements/operator/stats.h"
+#include "elements/tensor/stats.h"
 
 void
 gst_cudamat_stats_start (GstCudamatStats *self, GstCudamatDevice *device)

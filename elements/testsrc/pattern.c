@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "elements/pattern.h"
+#include "elements/testsrc/pattern.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "elements/backlog.h"
+#include "elements/queue/backlog.h"
 
 #define MIN_CAPACITY 64
 
