@@ -347,11 +347,16 @@ Step
 gst_cudamat_pairing_next_step (
     GstCudamatOperatorPrivate *self, GstEvent **event, GError **error)
 {
-  FOR_EACH_OPERAND (self, operand)
-    operand->inlet.awaited = FALSE;
+  gboolean interrupted = self->interruptions > 0;
 
-  if (!self->engine || self->stopping || self->stream.flushing ||
-      self->interruptions > 0)
+  /* Until a flushed thread has left, no other may keep the stream lock from it
+   * by waiting downstream. */
+  FOR_EACH_OPERAND (self, operand) {
+    operand->inlet.awaited = FALSE;
+    interrupted |= operand->inlet.flushing && operand->inlet.running;
+  }
+
+  if (!self->engine || self->stopping || self->stream.flushing || interrupted)
     return STEP_IDLE;
   if (self->flow != GST_FLOW_OK)
     return step_when_over (self, event);

@@ -73,6 +73,8 @@ gst_cudamat_run_start_waiting (GstCudamatOperatorPrivate *self)
   gst_clock_id_wait_async (self->watchdog, watchdog_tick, ref, weak_ref_free);
 }
 
+static void run_async (GstElement *element, gpointer user_data);
+
 static GstFlowReturn
 take_step (GstCudamatOperatorPrivate *self, Step step, GstEvent *event,
     const GError *error)
@@ -131,10 +133,16 @@ gst_cudamat_run_queue (GstCudamatOperatorPrivate *self, GstCudamatInlet *caller)
   }
   if (result == GST_FLOW_OK)
     result = self->flow;
+
+  gboolean hand_over = caller && caller != &self->stream && caller->flushing;
+
   if (caller)
     caller->running = FALSE;
   g_mutex_unlock (&self->lock);
   GST_PAD_STREAM_UNLOCK (self->outlet.pad);
+
+  if (hand_over)
+    gst_element_call_async (GST_ELEMENT (self->element), run_async, NULL, NULL);
   return result;
 }
 

@@ -65,9 +65,9 @@ GST_START_TEST (test_seek_while_paused_and_after_eos)
     g_autoptr (Stand) stand = stand_new_pipeline ("%s", paired[i]);
 
     /* Any of the threads may be the one that waits in the sink. */
-    for (gint index = 0; index < 10; index++) {
+    for (gint index = 0; index < 50; index++) {
       stand_set_state (stand, GST_STATE_PAUSED);
-      seek (stand, 500 + index);
+      seek (stand, 460 + index);
     }
     expect_segment (stand, 509, COUNT - 509);
     seek (stand, 590);
