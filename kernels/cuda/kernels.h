@@ -17,9 +17,9 @@ void cuda_accumulate (CudaCall *call, const GstCudamatAccumulate *op);
 /* NORMALIZE and SOFTMAX. */
 void cuda_rescale (CudaCall *call, const GstCudamatReduce *op);
 
-/* TOPK and ARGTOPK: by selection for a small k, and by sorting for any. */
+/* TOPK and ARGTOPK: in registers for a small k, and by radix for any. */
 void cuda_topk (CudaCall *call, const GstCudamatReduce *op);
-void cuda_topk_by_sorting (CudaCall *call, const GstCudamatReduce *op);
+void cuda_topk_by_radix (CudaCall *call, const GstCudamatReduce *op);
 
 /* The @count values at @at, in device memory: copied to scratch if they are
  * mapped, for a kernel that reads them more than once. */

@@ -57,11 +57,11 @@ foreach name : [
   'gemm-tiled',
   'reduce',
   'rescale',
-  'sort',
   'spmv-balanced',
   'spmv-interleaved',
   'spmv-sliced',
   'topk',
+  'topk-radix',
 ]
   cuda_objects += custom_target(name + '.cu',
     input : name + '.cu',

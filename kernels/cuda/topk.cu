@@ -9,7 +9,10 @@
 
 namespace {
 
+/* Beyond these, the rounds cost more than selecting by radix. */
 constexpr int MAX_K = 8 * WARP;
+constexpr int MAX_K_OF_LONG_LINE = 2 * WARP;
+constexpr int LONG_LINE = 8192;
 constexpr int DEPTH = 4;
 /* A line is cut into segments for several warps, of at least this length. */
 constexpr int MIN_SEGMENT = 4096;
@@ -182,8 +185,10 @@ select (CudaCall *call, const GstCudamatReduce &op)
 void
 cuda_topk (CudaCall *call, const GstCudamatReduce *op)
 {
-  if (op->k > MAX_K) {
-    cuda_topk_by_sorting (call, op);
+  bool long_lines = op->length >= LONG_LINE && op->length <= INT32_MAX;
+
+  if (op->k > (long_lines ? MAX_K_OF_LONG_LINE : MAX_K)) {
+    cuda_topk_by_radix (call, op);
     return;
   }
 

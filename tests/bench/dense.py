@@ -190,12 +190,19 @@ def reduce_softmax(bench):
     )
 
 
-def reduce_topk(bench):
-    k = 10
+def topk(bench, lines, k):
     return reduction(
         bench,
         f"topk k={k}",
-        (bench.length(256), max(k, bench.length(1_000_000))),
+        (bench.length(lines), max(k, bench.length(1_000_000))),
         lambda x: bench.arrays.largest(wide(bench, x), k),
         lambda x: x.topk(k).values,
     )
+
+
+def reduce_topk(bench):
+    return topk(bench, 256, 10)
+
+
+def reduce_topk_1000(bench):
+    return topk(bench, 16, 1000)

@@ -42,6 +42,7 @@ ROWS = {
     "reduce-argmax": Row(dense.reduce_argmax, 0.95),
     "reduce-softmax": Row(dense.reduce_softmax, 0.95),
     "reduce-topk": Row(dense.reduce_topk, 0.95),
+    "reduce-topk-1000": Row(dense.reduce_topk_1000, 0.95),
     "arith": Row(dense.arith, 0.95),
     "cpu-gemm": Row(host.cpu_gemm, 0.9, "ms", on_cpu=True),
     "cpu-spmv": Row(host.cpu_spmv, 1.2, "ms", on_cpu=True),

@@ -358,8 +358,10 @@ GST_START_TEST (test_every_size_of_k)
 {
   static const gint64 sizes[][4] = { { 3, 5000, 1, 1 }, { 2, 70001, 1, 10 },
     { 2, 5000, 1, 32 }, { 2, 5000, 1, 33 }, { 1, 40000, 1, 100 },
-    { 2, 9000, 1, 3000 }, { 1, 3000, 2, 3000 } };
-  static const Values kinds[] = { RANDOM, TIES, RISING, FEW_NANS };
+    { 3, 1000, 1, 200 }, { 5, 700, 3, 300 }, { 2, 9000, 1, 3000 },
+    { 1, 3000, 2, 3000 }, { 1, 20000, 1, 4096 }, { 2, 17000, 1, 4097 },
+    { 1, 5000, 2, 5000 } };
+  static const Values kinds[] = { RANDOM, TIES, RISING, CONSTANT, FEW_NANS };
   Rig *rig = rig_new (5);
 
   for (gsize i = 0; i < G_N_ELEMENTS (sizes); i++) {
