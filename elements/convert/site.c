@@ -44,7 +44,7 @@ gst_cudamat_site_start (
   site->for_frames = NULL;
   site->warned = FALSE;
   g_atomic_pointer_set (&site->named, named ? engine : NULL);
-  g_atomic_pointer_set (&site->reader, NULL);
+  site->reader = NULL;
   gst_cudamat_site_reconfigure (site);
   gst_cudamat_stats_start (&site->stats, engine->device);
   return TRUE;
@@ -93,7 +93,7 @@ get_preferred (GstCudamatSite *site)
     return site->named;
 
   if (g_atomic_int_compare_and_exchange (&site->reader_known, FALSE, TRUE)) {
-    g_atomic_pointer_set (&site->reader, find_reader (site->srcpad));
+    site->reader = find_reader (site->srcpad);
     /* A flush cuts the questions short. */
     if (GST_PAD_IS_FLUSHING (site->srcpad))
       gst_cudamat_site_reconfigure (site);
@@ -104,12 +104,11 @@ get_preferred (GstCudamatSite *site)
 gboolean
 gst_cudamat_site_answer (GstCudamatSite *site, GstQuery *query, gsize size)
 {
-  GstCudamatEngine *engine = GST_QUERY_IS_SERIALIZED (query)
-      ? get_preferred (site)
-      : g_atomic_pointer_get (&site->named);
+  GstCudamatEngine *engine = g_atomic_pointer_get (&site->named);
 
+  /* The question may come from any thread, and before the first buffer. */
   if (!engine)
-    engine = g_atomic_pointer_get (&site->reader);
+    engine = find_reader (site->srcpad);
   /* With no preference, tensors are best left wherever they are. */
   return engine ? gst_cudamat_memory_answer (query, engine, size)
                 : gst_cudamat_meta_answer (query, NULL);

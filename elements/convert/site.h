@@ -19,8 +19,9 @@ typedef struct
 
   /*< private >*/
   GstPad *srcpad;
-  /* Queries read these two from any thread. */
+  /* Queries read this from any thread. */
   GstCudamatEngine *named;
+
   GstCudamatEngine *reader;
   GstCudamatEngine *cpu;
   GstCudamatEngine *for_frames;

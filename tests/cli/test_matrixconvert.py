@@ -344,7 +344,16 @@ def test_recycled_frames_stay_whole(launch, settings):
 
 
 @pytest.mark.parametrize(
-    "between", ["", "queue !", "matrixqueue !", "matrixconvert !", "other/tensors !", "tee !"]
+    "between",
+    [
+        "",
+        "queue !",
+        "matrixqueue !",
+        "matrixconvert !",
+        "matrixconvert ! matrixqueue ! matrixconvert !",
+        "other/tensors !",
+        "tee !",
+    ],
 )
 def test_finds_the_device_of_its_reader(tmp_path, between):
     run = support.Launcher(tmp_path, "late")(
