@@ -20,6 +20,8 @@ constexpr int DEPTH = 4;
 /* A line is cut into segments for several blocks, of at least this length. */
 constexpr int MIN_SEGMENT = 16384;
 constexpr int BLOCKS_PER_MULTIPROCESSOR = 16;
+/* A line this short is sorted whole sooner than its floor is found. */
+constexpr int SHORT_LINE = 256;
 /* Lines are done in turns, to bound the memory for their candidates. */
 constexpr int64_t MAX_CANDIDATES = int64_t (1) << 26;
 
@@ -298,9 +300,9 @@ select (CudaCall *call, const GstCudamatReduce &op)
     int (g_bit_storage (op.length - 1)) };
   bool in_block = op.k <= BLOCK_CAPACITY<T>;
   /* Room to spare saves passes over the line. */
-  int64_t room = in_block
-      ? MIN (1 << g_bit_storage (op.k + op.k / 4), BLOCK_CAPACITY<T>)
-      : MIN (op.k + op.k / 4, INT32_MAX);
+  int64_t room = in_block ? CLAMP (1 << g_bit_storage (op.k + op.k / 4),
+                                SHORT_LINE, BLOCK_CAPACITY<T>)
+                          : MIN (op.k + op.k / 4, INT32_MAX);
   int64_t at_once = MAX (MAX_CANDIDATES / MAX (room, DIGITS), 1);
   guint held = call->n_scratch;
 

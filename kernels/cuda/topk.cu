@@ -9,10 +9,6 @@
 
 namespace {
 
-/* Beyond these, the rounds cost more than selecting by radix. */
-constexpr int MAX_K = 8 * WARP;
-constexpr int MAX_K_OF_LONG_LINE = 2 * WARP;
-constexpr int LONG_LINE = 8192;
 constexpr int DEPTH = 4;
 /* A line is cut into segments for several warps, of at least this length. */
 constexpr int MIN_SEGMENT = 4096;
@@ -153,6 +149,18 @@ select_from_candidates (PARAMS Params<T> p)
   put_out (p, line, podium);
 }
 
+/* Whether selecting by radix is faster, as measured on an H100. It has a cost
+ * for each line, where this has one for each round and each candidate. */
+bool
+radix_is_faster (int64_t k, int64_t length, int64_t segments)
+{
+  if (length > INT32_MAX)
+    return k > 8 * WARP;
+  if (length > 256 && length < MIN_SEGMENT)
+    return k > 2 * WARP;
+  return k > WARP || k * segments > 1024;
+}
+
 template <typename T>
 void
 select (CudaCall *call, const GstCudamatReduce &op)
@@ -164,6 +172,9 @@ select (CudaCall *call, const GstCudamatReduce &op)
   p.segment_length = cuda_round_up (
       cuda_ceil_div (op.length, MIN (wanted, MAX_SEGMENTS)), MIN_SEGMENT);
   p.segments = cuda_ceil_div (op.length, p.segment_length);
+  if (radix_is_faster (op.k, op.length, p.segments))
+    return cuda_topk_by_radix (call, &op);
+
   if (p.segments > 1)
     p.candidates =
         scratch<Ranked<Key<T>>> (call, p.lines.count * p.segments * WARP);
@@ -185,13 +196,6 @@ select (CudaCall *call, const GstCudamatReduce &op)
 void
 cuda_topk (CudaCall *call, const GstCudamatReduce *op)
 {
-  bool long_lines = op->length >= LONG_LINE && op->length <= INT32_MAX;
-
-  if (op->k > (long_lines ? MAX_K_OF_LONG_LINE : MAX_K)) {
-    cuda_topk_by_radix (call, op);
-    return;
-  }
-
   with_compute_type (op->dtype, [&] (auto zero) {
     if constexpr (!is_complex<decltype (zero)>)
       select<decltype (zero)> (call, *op);
