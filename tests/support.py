@@ -42,6 +42,12 @@ def need(device):
         pytest.skip(f"no GPU: {reason}")
 
 
+def need_elements(*names):
+    for name in names:
+        if subprocess.run(["gst-inspect-1.0", "--exists", name]).returncode:
+            pytest.skip(f"{name} is missing")
+
+
 @dataclass
 class Launch:
     """A finished run of gst-launch-1.0."""

@@ -157,9 +157,9 @@ def measure(make, bench):
 
 def has_grown(usual, large, flat):
     factor = 1 if flat else FACTOR * STEP
-    return (
-        large.host > factor * usual.host + HOST_SLACK
-        or large.device > factor * usual.device + DEVICE_SLACK
+    # The usual size may read as nothing, when it fits in a piece that is already mapped.
+    return large.host > factor * usual.host + HOST_SLACK or large.device > factor * (
+        usual.device + DEVICE_SLACK
     )
 
 

@@ -1,7 +1,5 @@
 """matrixconvert against NumPy, through gst-launch."""
 
-import subprocess
-
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -377,8 +375,7 @@ def test_host_pipeline_opens_no_device(tmp_path, device):
 def test_cuda_memory(tmp_path):
     """Each frame is compared with the one that went into cudaupload."""
     support.need("cuda")
-    if subprocess.run(["gst-inspect-1.0", "--exists", "cudaupload"]).returncode:
-        pytest.skip("cudaupload is missing")
+    support.need_elements("cudaupload")
     names = {"RGBA": 1922, "BGRx": 64, "RGB": 322, "NV12": 1922}
     lines = [
         f"videotestsrc num-buffers=12 pattern=snow ! video/x-raw,format={name},width={width},"
@@ -403,9 +400,7 @@ def test_cuda_memory(tmp_path):
 
 def test_nvdec_frames_stay_on_the_device(tmp_path):
     support.need("cuda")
-    for element in ("nvh264dec", "h264parse", "openh264enc", "openh264dec"):
-        if subprocess.run(["gst-inspect-1.0", "--exists", element]).returncode:
-            pytest.skip(f"{element} is missing")
+    support.need_elements("nvh264dec", "h264parse", "openh264enc", "openh264dec")
     run = support.Launcher(tmp_path, "cuda")(
         "-m videotestsrc num-buffers=10 horizontal-speed=4 ! video/x-raw,width=322,height=240"
         " ! openh264enc ! h264parse ! tee name=t"

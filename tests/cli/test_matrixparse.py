@@ -208,6 +208,7 @@ def test_live_pipe_answers_each_row():
 
 @pytest.mark.parametrize("write", [np.save, np.savetxt])
 def test_progressreport(launch_host, write):
+    support.need_elements("progressreport")
     (launch_host.folder / "in").write_bytes(saved(write, MATRIX))
     result = launch_host("filesrc location=in ! matrixparse rows=2 ! progressreport ! fakesink")
     assert "(100.0 %)" in result.stdout

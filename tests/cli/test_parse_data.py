@@ -1,7 +1,9 @@
 """Every public data file reads as NumPy or SciPy reads it, or is refused for a reason."""
 
 import gzip
+import io
 import json
+import re
 import shlex
 
 import numpy as np
@@ -53,6 +55,9 @@ def is_sparse(path):
 
 def mmread(path):
     """SciPy's matrix, in the type that its newer versions give."""
+    if path.suffix == ".mtx":
+        # Those refuse a comment among the entries.
+        path = io.BytesIO(re.sub(rb"\n%.*", b"", path.read_bytes()))
     matrix = scipy.io.mmread(path)
     return matrix.astype(np.int64) if matrix.dtype.kind == "i" else matrix
 
