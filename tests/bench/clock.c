@@ -8,7 +8,8 @@
 #include "kernels/vectorize.h"
 
 #define PIECE_WORDS ((size_t) 1 << 16)
-#define MAX_READERS 8
+/* Enough to keep up with the bus where each core reads only 3 GB/s. */
+#define MAX_READERS 12
 
 double
 bench_now (void)
@@ -41,7 +42,7 @@ bench_read (const void *data, size_t size)
     return sum;
 
 #pragma omp parallel for reduction(+ : sum) \
-    num_threads (MIN (MAX_READERS, (omp_get_num_procs () + 1) / 2))
+    num_threads (MIN (MAX_READERS, (3 * omp_get_num_procs () + 1) / 4))
   for (size_t i = 0; i < pieces; i++)
     sum += add_words (words + i * PIECE_WORDS, PIECE_WORDS);
   return sum;
