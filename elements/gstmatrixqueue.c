@@ -352,6 +352,15 @@ has_room (GstMatrixQueue *self, gsize size)
           (!self->max_bytes || backlog->bytes + size <= self->max_bytes));
 }
 
+static gboolean
+is_nearly_empty (GstMatrixQueue *self)
+{
+  guint most = self->max_buffers ? self->max_buffers : DEFAULT_MAX_BUFFERS;
+
+  return self->backlog.buffers < most / 4 &&
+      (!self->max_bytes || self->backlog.bytes < self->max_bytes / 4);
+}
+
 static GstFlowReturn
 flow_for_upstream (GstMatrixQueue *self)
 {
@@ -400,8 +409,10 @@ gst_cudamat_queue_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 
   g_mutex_lock (&self->lock);
   GstFlowReturn flow = add_buffer (self, buffer);
+  gboolean may_share = is_nearly_empty (self);
   unlock_and_wake (self, &self->consumer);
 
+  gst_cudamat_stage_leave (&self->stage, may_share);
   return flow;
 }
 

@@ -9,6 +9,8 @@
 #define SLAB_BYTES ((gsize) 1 << 20)
 /* Enough for any type. */
 #define ALIGNMENT 16
+/* A producer that is back this soon is held up mostly by our copying. */
+#define HURRY (2 * GST_USECOND)
 
 void
 gst_cudamat_stage_aim (GstCudamatStage *self, GstPad *srcpad, GstCaps *caps)
@@ -62,7 +64,8 @@ gst_cudamat_stage_buffer (GstCudamatStage *self, GstBuffer *buffer)
   GstMapInfo map;
 
   if (!engine || gst_buffer_n_memory (buffer) != 1 ||
-      GST_BUFFER_FLAG_IS_SET (buffer, GST_BUFFER_FLAG_GAP))
+      GST_BUFFER_FLAG_IS_SET (buffer, GST_BUFFER_FLAG_GAP) ||
+      (self->hurried_until && gst_util_get_timestamp () < self->hurried_until))
     return buffer;
 
   GstMemory *memory = gst_buffer_peek_memory (buffer, 0);
@@ -81,4 +84,12 @@ gst_cudamat_stage_buffer (GstCudamatStage *self, GstBuffer *buffer)
   self->used += map.size;
   return gst_cudamat_buffer_replace (
       buffer, self->slab, self->used - map.size, map.size);
+}
+
+void
+gst_cudamat_stage_leave (GstCudamatStage *self, gboolean may_share)
+{
+  self->hurried_until = may_share && g_atomic_pointer_get (&self->engine)
+      ? gst_util_get_timestamp () + HURRY
+      : 0;
 }

@@ -3,7 +3,8 @@
 /* Lays small tensors end to end in pinned memory as they arrive, so that the
  * thread that launches them finds a batch ready to upload. Copying is the
  * largest cost of a small buffer, and this moves it to the producer's thread,
- * where the data is also still in the cache. */
+ * where the data is also still in the cache. A producer that has no time to
+ * spare leaves a share of it to the other thread. */
 
 #pragma once
 
@@ -18,16 +19,22 @@ typedef struct
   GstCudamatBlock *slab;
   gsize used;
   gsize last_size;
+  /* A buffer that comes before this is passed through. */
+  GstClockTime hurried_until;
 } GstCudamatStage;
 
 /* Stages for the GPU, if any, that reads tensors of @caps behind @srcpad, or
- * with NULL for none. Unlike the other two, it may be called from any thread.
+ * with NULL for none. Unlike the others, it may be called from any thread.
  */
 void gst_cudamat_stage_aim (
     GstCudamatStage *self, GstPad *srcpad, GstCaps *caps);
 
 /* Takes @buffer, and returns it or its like in pinned memory. */
 GstBuffer *gst_cudamat_stage_buffer (GstCudamatStage *self, GstBuffer *buffer);
+
+/* Notes that the producer has gone for its next buffer, and whether the other
+ * thread could copy that one without falling behind. */
+void gst_cudamat_stage_leave (GstCudamatStage *self, gboolean may_share);
 
 void gst_cudamat_stage_reset (GstCudamatStage *self);
 

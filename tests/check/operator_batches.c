@@ -280,6 +280,33 @@ GST_START_TEST (test_matrixqueue_stages_small_tensors)
 }
 GST_END_TEST;
 
+/* Of a burst, only some are staged, and a batch has both kinds. */
+GST_START_TEST (test_matrixqueue_keeps_a_burst_in_order)
+{
+  g_autoptr (Stand) stand = stand_new ("matrixqueue ! cudamatadd b=1");
+  g_autoptr (Values) values =
+      values_new (GST_CUDAMAT_INT32, &(GstCudamatShape){ 1, { 1001 } });
+  GstBuffer *burst[600];
+
+  for (gsize i = 0; i < G_N_ELEMENTS (burst); i++) {
+    for (gint64 j = 0; j < values->count; j++)
+      values->at[j] = (gdouble) (i * 10000 + j);
+    burst[i] = values_to_buffer (values);
+  }
+
+  stand_begin (stand, NULL, &values->info);
+  for (gsize i = 0; i < G_N_ELEMENTS (burst); i++)
+    assert_equals_int (
+        gst_harness_push (stand->harness, burst[i]), GST_FLOW_OK);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (burst); i++) {
+    for (gint64 j = 0; j < values->count; j++)
+      values->at[j] = (gdouble) (i * 10000 + j + 1);
+    stand_expect_values (stand, values);
+  }
+}
+GST_END_TEST;
+
 /* Copies of @values that are the members of one block on the device. */
 static void
 make_on_device (Values *const *values, GstBuffer **members, guint count)
@@ -550,6 +577,7 @@ SUITE (operator_batches, ON_ALL,
     TEST (test_members_of_a_list_get_their_own_partners),
     TEST (test_matrixqueue_holds_no_lone_buffer_back),
     TEST (test_matrixqueue_stages_small_tensors),
+    TEST (test_matrixqueue_keeps_a_burst_in_order),
     TEST (test_writing_to_a_member_leaves_the_others),
     TEST (test_shares_and_copies),
     TEST (test_an_input_that_others_hold_is_left_alone),
