@@ -82,6 +82,8 @@ struct _GstMatrixSink
   /* Atomic, and only ever set during a run, but for the last two. */
   gboolean hears_bus, played, failed, reported;
   gboolean ended, unlocked;
+  /* Atomic. We have stopped, and listen on until the pipeline has. */
+  gboolean lingering;
 };
 
 G_DEFINE_TYPE (GstMatrixSink, gst_cudamat_sink, GST_TYPE_BASE_SINK)
@@ -137,12 +139,51 @@ settle (GstMatrixSink *self)
   return !error;
 }
 
+static void
+release_run (GstMatrixSink *self)
+{
+  if (self->bus) {
+    g_signal_handlers_disconnect_by_data (self->bus, self);
+    gst_bus_disable_sync_message_emission (self->bus);
+    gst_clear_object (&self->bus);
+  }
+
+  g_mutex_lock (&self->lock);
+  g_atomic_int_set (&self->ended, FALSE);
+  g_clear_pointer (&self->writer, gst_cudamat_writer_free);
+  g_mutex_unlock (&self->lock);
+}
+
+static void
+stop_lingering (GstMatrixSink *self)
+{
+  if (g_atomic_int_compare_and_exchange (&self->lingering, TRUE, FALSE))
+    release_run (self);
+}
+
+static gboolean
+pipeline_is_stopping (GstMatrixSink *self)
+{
+  g_autoptr (GstElement) top = gst_cudamat_get_pipeline (self);
+
+  GST_OBJECT_LOCK (top);
+  gboolean stopping = GST_STATE (top) == GST_STATE_PAUSED &&
+      GST_STATE_NEXT (top) == GST_STATE_READY;
+  GST_OBJECT_UNLOCK (top);
+  return stopping;
+}
+
 /* Our own EOS does not mean success: another branch may still fail. The
  * pipeline's EOS comes here before the application gets it. */
 static void
 on_sync_message (GstBus *bus, GstMessage *message, GstMatrixSink *self)
 {
   GstMessageType type = GST_MESSAGE_TYPE (message);
+
+  if (g_atomic_int_get (&self->lingering) && !pipeline_is_stopping (self)) {
+    stop_lingering (self);
+    return;
+  }
 
   g_atomic_int_set (&self->hears_bus, TRUE);
   if (type == GST_MESSAGE_ERROR)
@@ -289,16 +330,13 @@ end_run (GstMatrixSink *self)
     finish_file (self);
   settle (self);
 
-  if (self->bus) {
-    g_signal_handlers_disconnect_by_data (self->bus, self);
-    gst_bus_disable_sync_message_emission (self->bus);
-    gst_clear_object (&self->bus);
-  }
-
-  g_mutex_lock (&self->lock);
-  g_atomic_int_set (&self->ended, FALSE);
-  g_clear_pointer (&self->writer, gst_cudamat_writer_free);
-  g_mutex_unlock (&self->lock);
+  /* The application hears an error before we do, and may be stopping because of
+   * one that is still on its way here. */
+  if (self->bus && !g_atomic_int_get (&self->failed) &&
+      pipeline_is_stopping (self))
+    g_atomic_int_set (&self->lingering, TRUE);
+  else
+    release_run (self);
 }
 
 /* As with filesink, a flush starts a file over, and a pipe goes on. */
@@ -415,6 +453,7 @@ gst_cudamat_sink_change_state (GstElement *element, GstStateChange transition)
 {
   GstMatrixSink *self = GST_CUDAMAT_SINK (element);
 
+  stop_lingering (self);
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !self->writer &&
       !begin_run (self))
     return GST_STATE_CHANGE_FAILURE;
@@ -481,6 +520,7 @@ gst_cudamat_sink_finalize (GObject *object)
 {
   GstMatrixSink *self = GST_CUDAMAT_SINK (object);
 
+  stop_lingering (self);
   g_free (self->location);
   g_mutex_clear (&self->lock);
   g_cond_clear (&self->wake);

@@ -211,6 +211,40 @@ GST_START_TEST (test_the_application_keeps_its_sync_handler)
 }
 GST_END_TEST;
 
+static void
+fail_once_the_sink_has_stopped (GstBus *bus, GstMessage *message)
+{
+  GstState old, state;
+
+  gst_message_parse_state_changed (message, &old, &state, NULL);
+  if (GST_MESSAGE_SRC (message) == GST_OBJECT (job.sink) &&
+      old == GST_STATE_PAUSED && state == GST_STATE_READY)
+    post_error ();
+}
+
+/* As when the application stops the pipeline sooner than the failing thread
+ * gets to tell the sink. */
+GST_START_TEST (test_an_error_counts_until_the_pipeline_has_stopped)
+{
+  set_up (OLD);
+  play ();
+  send_row (1);
+  g_signal_connect (job.bus, "sync-message::state-changed",
+      G_CALLBACK (fail_once_the_sink_has_stopped), NULL);
+  stop ();
+  fail_unless (holds (job.path, OLD) && holds (job.part, "1\n"));
+  tear_down ();
+
+  set_up (OLD);
+  play ();
+  send_row (1);
+  gst_element_set_state (job.pipeline, GST_STATE_READY);
+  post_error ();
+  fail_unless (holds (job.path, "1\n") && holds (job.part, NULL));
+  tear_down ();
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_pipeline_that_never_plays_writes_nothing)
 {
   set_up (OLD);
@@ -299,6 +333,7 @@ SUITE (matrixsink, ON_HOST,
     TEST (test_an_error_after_eos_brings_the_old_file_back),
     TEST (test_a_failed_run_does_not_spoil_the_next),
     TEST (test_the_application_keeps_its_sync_handler),
+    TEST (test_an_error_counts_until_the_pipeline_has_stopped),
     TEST (test_a_pipeline_that_never_plays_writes_nothing),
     TEST (test_a_flush_starts_the_file_over),
     TEST (test_data_after_eos_is_refused),
