@@ -238,7 +238,7 @@ GST_START_TEST (test_an_error_counts_until_the_pipeline_has_stopped)
   set_up (OLD);
   play ();
   send_row (1);
-  gst_element_set_state (job.pipeline, GST_STATE_READY);
+  stop ();
   post_error ();
   fail_unless (holds (job.path, "1\n") && holds (job.part, NULL));
   tear_down ();
