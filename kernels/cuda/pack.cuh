@@ -91,12 +91,11 @@ using Words = Pack<Either<sizeof (P) == 1, uint8_t,
                        Either<sizeof (P) == 2, uint16_t, uint32_t>>,
     (sizeof (P) + 3) / 4>;
 
-/* The first @valid of N values at an aligned address, and then zeros. They are
- * taken apart only when they are used, so that one load need not wait for the
- * one before. */
+/* The first @valid of N values at an aligned address, and then zeros. Taking
+ * the words apart waits for them, so it should be left until they are used. */
 template <int N, typename T>
-DEVICE Pack<T, N>
-load_vector (const T *data, int valid)
+DEVICE Words<Pack<T, N>>
+load_words (const T *data, int valid)
 {
   using W = Words<Pack<T, N>>;
   W words{};
@@ -116,7 +115,14 @@ load_vector (const T *data, int valid)
     for (uint32_t &word : words.at)
       asm("" : "+r"(word));
   }
-  return same_bits<Pack<T, N>> (words);
+  return words;
+}
+
+template <int N, typename T>
+DEVICE Pack<T, N>
+load_vector (const T *data, int valid)
+{
+  return same_bits<Pack<T, N>> (load_words<N> (data, valid));
 }
 
 template <int N, typename T>

@@ -242,6 +242,16 @@ write_view (GString *source, const CudaInlineVariant *variant, guint view)
       variant->first_length, view, variant->access[view], variant->moves[view]);
 }
 
+/* Writes the function that fetches the value of @is. */
+static void
+write_fetcher (GString *source, const CudaInlineVariant *variant,
+    const GstCudamatInstruction *is)
+{
+  write_view (source, variant, is->index);
+  PRINT ("::%s<%s, N>", gst_cudamat_op_info (is->op)->name,
+      gst_cudamat_dtype_name (is->dtype));
+}
+
 static void
 write_fetch (GString *source, const CudaInlineVariant *variant)
 {
@@ -249,9 +259,11 @@ write_fetch (GString *source, const CudaInlineVariant *variant)
 
   PRINT ("template <int N> struct Raw {\n");
   for (guint i = 0; i < variant->n_instructions; i++) {
-    if (is_fetched (variant, &program[i]))
-      PRINT (
-          "Pack<%s, N> v%u;\n", gst_cudamat_dtype_name (program[i].dtype), i);
+    if (!is_fetched (variant, &program[i]))
+      continue;
+    PRINT ("decltype (");
+    write_fetcher (source, variant, &program[i]);
+    PRINT (" ({}, 0, 0)) v%u;\n", i);
   }
   PRINT ("};\ntemplate <int N> static DEVICE Raw<N>\n"
          "fetch (const CudaInlineArgs &args, I index, int valid = N) {\n"
@@ -261,10 +273,8 @@ write_fetch (GString *source, const CudaInlineVariant *variant)
     if (!is_fetched (variant, &program[i]))
       continue;
     PRINT ("raw.v%u = ", i);
-    write_view (source, variant, program[i].index);
-    PRINT ("::%s<%s, N> (args, index, valid);\n",
-        gst_cudamat_op_info (program[i].op)->name,
-        gst_cudamat_dtype_name (program[i].dtype));
+    write_fetcher (source, variant, &program[i]);
+    PRINT (" (args, index, valid);\n");
   }
   PRINT (
       "return raw;\n}\ntemplate <int N> static DEVICE Raw<N>\n"
@@ -294,7 +304,7 @@ write_value (GString *source, const CudaInlineVariant *variant, guint i)
     write_view (source, variant, variant->n_inputs + is->index);
     PRINT ("::store (args, v%u, index, valid)", is->args[0]);
   } else if (is_fetched (variant, is)) {
-    PRINT ("auto v%u = raw.v%u", i, i);
+    PRINT ("auto v%u = same_bits<Pack<%s, N>> (raw.v%u)", i, dtype, i);
   } else if (is->op == GST_CUDAMAT_OP_LOAD) {
     PRINT ("auto v%u = given", i);
   } else {

@@ -72,22 +72,26 @@ struct InlineView
     return sum;
   }
 
+  /* Gives the values in the form that they arrive in, so that the kernel can go
+   * on without them. */
   template <typename T, int N>
-  static DEVICE Pack<T, N> load (const CudaInlineArgs &args, I index, int valid)
+  static DEVICE auto load (const CudaInlineArgs &args, I index, int valid)
   {
     const T *data = reinterpret_cast<const T *> (args.views[VIEW].data);
-    Pack<T, N> pack;
 
-    if constexpr (ACCESS == CUDA_ACCESS_VECTOR)
-      return load_vector<N> (data + offset (args, index, 0), valid);
+    if constexpr (ACCESS == CUDA_ACCESS_VECTOR) {
+      return load_words<N> (data + offset (args, index, 0), valid);
+    } else {
+      Pack<T, N> pack;
 
-    EACH (N)
-    {
-      pack.at[e] = ACCESS == CUDA_ACCESS_SAME && e > 0 ? pack.at[0]
-          : e < valid ? data[offset (args, index, e)]
-                      : T{};
+      EACH (N)
+      {
+        pack.at[e] = ACCESS == CUDA_ACCESS_SAME && e > 0 ? pack.at[0]
+            : e < valid ? data[offset (args, index, e)]
+                        : T{};
+      }
+      return pack;
     }
-    return pack;
   }
 
   template <typename T, int N>
