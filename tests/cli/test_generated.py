@@ -27,6 +27,7 @@ LINES = {
     "narrow-tiny": "9999x4x3 complex64 cudagemm b=9999x5x3.npy transpose-b=true",
     "deep-few-rows": "3x2048 bfloat16 cudagemm b=2048x2001.npy",
     "deep-short-sides": "99999x7 float64 cudagemm b=99999x9.npy transpose-a=true",
+    "deep-gram": "99999x21 int64 tee name=x ! cudagemm name=g transpose-a=true x. ! g.sink_b g.",
     "lone-frame": "4x32 int8 cudagemm b=32x48.npy dtype=float32 ! cudagemm b=48x10.npy",
     "fir-narrow": "4096x2 int16 cudamatfilter mean=127 down=8 activation=abs",
     "fir-wide": "512x40 complex128 cudamatfilter taps=300x40.npy up=3 down=2 mode=same",

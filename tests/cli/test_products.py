@@ -135,9 +135,9 @@ def tiny_batch(case):
     case.maybe_map()
 
 
-def gram(case):
+def gram(case, side=None):
     batch = [3] * case.coin()
-    case.start(*batch, case.side(1, 40), case.side(2000, 20000), transposed=case.coin())
+    case.start(*batch, side or case.side(1, 64), case.side(2000, 20000), transposed=case.coin())
     case.elements.append("tee name=x")
     case.branches = "x. ! gram.sink_b"
     case.multiply(case.x.swapaxes(-1, -2), f"name=gram transpose-b={not case.transposed}")
@@ -177,6 +177,23 @@ def test_a_product(tmp_path, on, family, number):
     support.need(on)
     case = Case(support.Launcher(tmp_path, on), family.__name__, number)
     family(case)
+    case.check()
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float64", "complex64", "int32"])
+@pytest.mark.parametrize("side", [9, 24, 61])
+def test_a_gram_matrix_has_both_halves(launch, dtype, side):
+    case = Case(launch, f"halves {side}", TYPES.index((dtype, dtype)))
+    gram(case, side)
+    case.check()
+
+
+def test_a_long_int64_sum_with_a_few_large_values(launch):
+    case = Case(launch, "large values", TYPES.index(("int64", "int64")))
+    a, b = (case.rng.integers(-(2**31), 2**31, shape) for shape in ((12, 9000), (9000, 20)))
+    a[3, ::700], b[::900, 5], b[1, 1] = 2**31, -(2**31) - 1, 2**62
+    case.source, case.x = case.save(a, "int64"), a @ b
+    case.elements.append(f"cudagemm b={case.save(b, 'int64')}")
     case.check()
 
 

@@ -5,7 +5,8 @@
  *
  * Each thread keeps a small tile of sums, and reads its share of k straight
  * from memory, a step ahead. The sums of a block's threads are added through
- * shared memory and, if several blocks share k, those by a second launch. */
+ * shared memory and, if several blocks share k, those by a second launch. For
+ * 16-bit floats and float64, a warp does its products on the tensor cores. */
 
 #include <string.h>
 
@@ -16,6 +17,8 @@
 
 #define FEW_LINES 16
 #define SMALL_PACK 2
+/* So few lines are read where they are, if each is contiguous. */
+#define MAX_KEPT_LINES 8
 /* A constant matrix up to this size is copied into the best layout. */
 #define MAX_COPIED ((gint64) 1 << 30)
 /* A factor with so few lines has all of them in one block. */
@@ -29,6 +32,9 @@
 #define FLIGHT_BYTES 128
 /* The share of the card that the last wave of blocks should fill. */
 #define GOOD_FILL 0.85
+/* With the tensor cores, a warp has this many lanes on lines, and on k. */
+#define TENSOR_LINES 8
+#define TENSOR_DEPTH 4
 
 enum
 {
@@ -49,7 +55,7 @@ typedef struct
   /* For each side: its lines if they are a constant, and whether a line is
    * contiguous. */
   guint8 lengths[2], along_k[2];
-  guint8 large_is_a, same, wide_indices, unused;
+  guint8 large_is_a, gram, wide_indices, tensor;
   CudaLayersVariant inlined;
 } Key;
 
@@ -111,8 +117,10 @@ plan_short (Key *key, const GstCudamatGemm *op, const gint64 *lines)
         key->along_k[side] ? 1 : cuda_pack_dividing (lines[side], op->dtype));
   }
 
-  gint64 across = key->sides[SMALL].lanes * (gint64) key->sides[LARGE].lanes;
-  gint64 each = block_has (key->sides[LARGE]) / key->sides[LARGE].lanes;
+  gint64 lanes = key->sides[LARGE].lanes;
+  gint64 across =
+      key->gram ? lanes * (lanes + 1) / 2 : key->sides[SMALL].lanes * lanes;
+  gint64 each = block_has (key->sides[LARGE]) / lanes;
   gint64 steps = CLAMP (FLIGHT_BYTES / (each * MAX (size, 4)), 1, 16);
 
   key->threads = across <= 16 ? 128 : 256;
@@ -125,7 +133,6 @@ plan_short (Key *key, const GstCudamatGemm *op, const gint64 *lines)
           key->along_k[SMALL] || key->along_k[LARGE]
               ? cuda_pack_dividing (op->k, op->dtype)
               : 1);
-  key->same = across == 1 && is_gram (op);
 }
 
 /* The small factor has a few lines, all of which each thread takes. */
@@ -161,6 +168,68 @@ plan_few (Key *key, const GstCudamatGemm *op, const gint64 *stored)
       key->along_k[LARGE] ? 1 : cuda_pack_dividing (stored[LARGE], op->dtype));
 }
 
+/* Whether the tensor cores take the type, and there are enough lines for
+ * them. */
+static gboolean
+uses_tensor_cores (const CudaDevice *device, const GstCudamatGemm *op)
+{
+  return device->capability >= CUDA_AMPERE &&
+      (size_of (op->dtype) == 2 || op->dtype == GST_CUDAMAT_FLOAT64) &&
+      MIN (op->m, op->n) >= (is_short (op) ? 7 : 3) &&
+      op->k >= MIN_DEPTH_OF_SHORT;
+}
+
+/* The warps that share the lines of the larger of two short sides, so that the
+ * sums fit. One that has both factors in the same registers has more room. */
+static gint64
+count_warps_across (
+    const Key *key, const GstCudamatGemm *op, const gint64 *lines)
+{
+  gint64 each = 2 * cuda_ceil_div (lines[SMALL], TENSOR_LINES) *
+      cuda_wide_size (op->dtype);
+  gint64 room =
+      key->gram && size_of (op->dtype) == 2 ? 2 * SUM_BYTES : SUM_BYTES;
+
+  return cuda_power_of_two (
+      cuda_ceil_div (lines[LARGE], room / each * TENSOR_LINES));
+}
+
+/* For the tensor cores, each warp has all the small factor's lines, and a share
+ * of the others. */
+static void
+plan_tensor (Key *key, const GstCudamatGemm *op, const gint64 *stored)
+{
+  gint64 size = size_of (op->dtype), warps = 1;
+  gint64 counts[] = { cuda_ceil_div (stored[SMALL], TENSOR_LINES),
+    key->along_k[LARGE] ? 4 : MAX (CUDA_VECTOR_BYTES / size, 4) };
+
+  if (is_short (op)) {
+    warps = count_warps_across (key, op, stored);
+    counts[LARGE] = cuda_ceil_div (stored[LARGE], TENSOR_LINES * warps);
+  }
+  for (gint side = SMALL; side <= LARGE; side++) {
+    /* The kernel for a few rows does not depend on how many they are. */
+    gboolean packed = !key->along_k[side] && (is_short (op) || side == LARGE);
+
+    key->lengths[side] = is_short (op) ? stored[side] : 0;
+    key->sides[side] =
+        make_axis (TENSOR_LINES * (side == LARGE ? warps : 1), counts[side],
+            packed ? cuda_pack_dividing (stored[side] | counts[side], op->dtype)
+                   : 1);
+  }
+
+  gint pack = key->along_k[SMALL] || key->along_k[LARGE]
+      ? cuda_pack_dividing (op->k, op->dtype)
+      : 1;
+  /* A value that is loaded by itself takes a whole register. */
+  gint64 loaded = key->along_k[LARGE] ? pack : key->sides[LARGE].pack;
+  gint64 steps = FLIGHT_BYTES / (counts[LARGE] * MAX (size, 4 / loaded));
+
+  key->threads = is_short (op) && op->batch == 1 ? 256 : 128;
+  key->depth = make_axis (key->threads / CUDA_WARP / warps * TENSOR_DEPTH,
+      cuda_power_of_two (CLAMP (steps, 8 / size, 16) + 1) / 2, pack);
+}
+
 /* All blocks read the small factor, so it should be on the device, and lie as
  * the large one does. If it does not, this points @op to a copy. */
 static void
@@ -173,8 +242,10 @@ rearrange_small (CudaCall *call, Key *key, GstCudamatGemm *op, gint64 *stored)
   gint64 *along = is_b ? &matrix->row_stride : &matrix->col_stride;
   gboolean along_k = key->along_k[LARGE] || lines <= 2 || op->k == 1;
 
-  if (!matrix->at.mapped && along_k == key->along_k[SMALL] &&
-      (along_k || lines % SMALL_PACK == 0))
+  if (!matrix->at.mapped &&
+      (key->tensor || (key->along_k[SMALL] && lines <= MAX_KEPT_LINES) ||
+          (along_k == key->along_k[SMALL] &&
+              (along_k || lines % SMALL_PACK == 0))))
     return;
 
   *stored = along_k ? lines : cuda_round_up (lines, SMALL_PACK);
@@ -207,8 +278,8 @@ generate (GString *source, gconstpointer data)
 
   cuda_layers_generate (source, &key->inlined);
   write_axis (source, "Depth", key->depth);
-  g_string_append_printf (source, ", SAME = %u;\nusing Index = %s;\n};\n",
-      key->same, key->wide_indices ? "int64_t" : "int32_t");
+  g_string_append_printf (source, ";\nusing Index = %s;\n};\n",
+      key->wide_indices ? "int64_t" : "int32_t");
   for (gint side = SMALL; side <= LARGE; side++) {
     write_axis (source, side == SMALL ? "Small" : "Large", key->sides[side]);
     g_string_append_printf (source,
@@ -216,12 +287,12 @@ generate (GString *source, gconstpointer data)
         key->along_k[side], side != key->large_is_a);
   }
   g_string_append_printf (source,
-      "constexpr int THREADS = %u;\n"
+      "constexpr int THREADS = %u, GRAM = %u, TENSOR = %u;\n"
       "#include \"kernels/cuda/jit/deep.cuh\"\n"
       "extern \"C\" __global__ __launch_bounds__ (THREADS) void\n"
       "kernel (PARAMS Params p) {\n"
       "follow ();\nif (p.to_collect) collect (p); else multiply (p);\n}\n",
-      key->threads);
+      key->threads, key->gram, key->tensor);
 }
 
 /* Cuts k into enough stretches to fill the card, each of at least @least. */
@@ -297,12 +368,16 @@ run_step (CudaCall *call, CudaLayers *layers)
   /* A factor of one line, or of one step, is contiguous along both axes. */
   key.along_k[swap] = !cuda_is_by_columns (&op->a, op->m, op->k);
   key.along_k[!swap] = op->n == 1 || cuda_is_by_columns (&op->b, op->k, op->n);
-  if (is_short (op)) {
-    plan_short (&key, op, stored);
-  } else {
+  key.gram = is_short (op) && is_gram (op);
+  key.tensor = uses_tensor_cores (call->device, op);
+  if (!is_short (op))
     rearrange_small (call, &key, op, &stored[SMALL]);
+  if (key.tensor)
+    plan_tensor (&key, op, stored);
+  else if (is_short (op))
+    plan_short (&key, op, stored);
+  else
     plan_few (&key, op, stored);
-  }
 
   /* The loads treat a factor's padding as further lines. */
   CudaLayers padded = *layers;
@@ -324,10 +399,10 @@ run_step (CudaCall *call, CudaLayers *layers)
   return kernel != NULL;
 }
 
-/* Whether cuBLASLt does a product sooner, as measured on Hopper: it has the
- * tensor cores for 16 and 64 bits, and larger tiles. */
+/* Whether cuBLASLt does a product sooner, as measured on Hopper: it has larger
+ * tiles, and the tensor cores for complex128. */
 static gboolean
-is_for_library (const GstCudamatGemm *op)
+is_for_library (const CudaDevice *device, const GstCudamatGemm *op)
 {
   static const gint64 longest_sides[GST_CUDAMAT_N_DTYPES] = {
     [GST_CUDAMAT_FLOAT16] = 15,
@@ -337,18 +412,28 @@ is_for_library (const GstCudamatGemm *op)
     [GST_CUDAMAT_COMPLEX64] = 28,
     [GST_CUDAMAT_COMPLEX128] = 12,
   };
-  gint64 side = longest_sides[op->dtype];
+  gint64 side = longest_sides[op->dtype], few = MIN (op->m, op->n);
+  gboolean tensor = uses_tensor_cores (device, op);
 
-  if (is_short (op))
-    return side > 0 &&
-        op->m * op->n > side * side / (op->batch > MANY_MATRICES ? 4 : 1);
+  if (is_short (op)) {
+    if (op->batch > MANY_MATRICES)
+      return side > 0 && op->m * op->n > side * side / 4;
+    if (tensor)
+      return size_of (op->dtype) > 2 && op->m * op->n > 4 * side * side;
+    /* We compute only half of a matrix times its transpose. */
+    return side > 0 && op->m * op->n > side * side * (is_gram (op) ? 5 : 1);
+  }
 
-  gint64 few = MIN (op->m, op->n);
-
-  if (size_of (op->dtype) == 2)
-    return few > 2 && (op->k | MAX (op->m, op->n)) % 8 == 0;
+  /* Its fast kernels for 16 bits need all rows to be whole vectors. */
+  if (size_of (op->dtype) == 2) {
+    return few > 2 &&
+        (MAX (op->a.row_stride, op->a.col_stride) | op->k |
+            MAX (op->m, op->n)) %
+            8 ==
+        0;
+  }
   return op->dtype == GST_CUDAMAT_COMPLEX128 ||
-      (op->dtype == GST_CUDAMAT_FLOAT64 && few > 2);
+      (op->dtype == GST_CUDAMAT_FLOAT64 && few > 2 && !tensor);
 }
 
 static guint
@@ -359,7 +444,7 @@ takes (
   const GstCudamatGemm *op = &layers.at[0].op;
 
   cuda_layers_parse (&layers, chain, length, 1);
-  if (layers.count == 0 || is_for_library (op) ||
+  if (layers.count == 0 || is_for_library (device, op) ||
       cuda_gemm_small_cost (device, op) <= CUDA_SMALL_COST)
     return 0;
 

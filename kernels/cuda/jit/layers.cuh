@@ -65,6 +65,24 @@ multiply_add (W a, W b, W sum)
   }
 }
 
+#define MMA(type) \
+  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 " \
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3]) \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b.x), "r"(b.y))
+
+/* A warp adds the product of 16 x 16 and 16 x 8 values of T to @c. Each word of
+ * @a and @b is a pair of them. */
+template <typename T>
+DEVICE void
+mma (float (&c)[4], const uint32_t (&a)[4], uint2 b)
+{
+  if constexpr (is_same<T, Half>)
+    MMA ("f16");
+  else
+    MMA ("bf16");
+}
+
 /* The results of layer L at the N positions from @index, given their sums. */
 template <typename L, int N, typename W, typename I>
 DEVICE auto

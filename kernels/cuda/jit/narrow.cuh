@@ -15,7 +15,7 @@ struct Params : CudaLayersHeader
 };
 
 using I = Tile::Index;
-constexpr int ROWS = Tile::ITEMS * Tile::M;
+constexpr int WARPS = Tile::THREADS / WARP, ROWS = Tile::ITEMS * Tile::M;
 
 /* COUNT values in shared memory, as lines of LINE. A line of an even number of
  * vectors is padded by one, so that lanes on different lines use different
@@ -154,8 +154,10 @@ struct Product
 
   static DEVICE T weight (const CudaWeights &b, int64_t batch, int k, int n)
   {
-    const T *data = static_cast<const T *> (b.data) + batch * b.batch_stride;
+    const T *data =
+        in_registers (static_cast<const T *> (b.data) + batch * b.batch_stride);
 
+    __builtin_assume (__isGlobal (data));
     return k < K && n < N
         ? data[k * int (b.row_stride) + n * int (b.col_stride)]
         : T{};
@@ -310,14 +312,19 @@ struct TensorProduct : Product<L, S, In, LAST>
   /* The weights are kept as the lanes will read them. */
   static DEVICE void stage (const CudaWeights &b, int64_t batch, char *memory)
   {
-#pragma unroll 8
-    for (int i = threadIdx.x; i < STEPS * ACROSS * WARP; i += Tile::THREADS) {
-      int k = i / (ACROSS * WARP) * 16 + i % 4 * 2;
-      int n = i / WARP % ACROSS * 8 + i % WARP / 4;
+    unsigned lane = threadIdx.x % WARP;
+
+    UNROLL for (int i = 0; i < (ACROSS + WARPS - 1) / WARPS * STEPS; i++)
+    {
+      unsigned j = i / STEPS * WARPS + threadIdx.x / WARP, step = i % STEPS;
+      int k = step * 16 + lane % 4 * 2, n = min (j, ACROSS - 1) * 8 + lane / 4;
       Pack<T, 4> values;
 
       EACH (4) values.at[e] = P::weight (b, batch, k + e / 2 * 8 + e % 2, n);
-      store_vector ((T *) memory + 4 * i, values);
+      if (j < ACROSS) {
+        store_vector (
+            (T *) memory + 4 * ((step * ACROSS + j) * WARP + lane), values);
+      }
     }
   }
 
@@ -330,20 +337,6 @@ struct TensorProduct : Product<L, S, In, LAST>
     else if (K % 2 != 0 && k < K)
       pair.at[0] = *In::at (tile, 0, row, k);
     return same_bits<uint32_t> (pair);
-  }
-
-#define MMA(type) \
-  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 " \
-      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3]) \
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b.x), "r"(b.y))
-
-  static DEVICE void mma (float (&c)[4], const uint32_t (&a)[4], uint2 b)
-  {
-    if constexpr (is_same<T, Half>)
-      MMA ("f16");
-    else
-      MMA ("bf16");
   }
 
   struct InRegisters
@@ -376,7 +369,7 @@ struct TensorProduct : Product<L, S, In, LAST>
       {
         uint2 b = ((uint2 *) weights)[(step * ACROSS + j) * WARP + lane];
 
-        EACH (DOWN) mma (sums[e][j], a[e], b);
+        EACH (DOWN) mma<T> (sums[e][j], a[e], b);
       }
     }
     __syncwarp ();
@@ -474,7 +467,6 @@ multiply (const Params &p)
       Either<APART, Strides<T, 0, 1, LoaderA::PITCH>,
           Strides<T, LoaderA::PITCH, 1, Tile::M>>>;
   using Layers = Chain<0, In, L, S, Rest...>;
-  constexpr int WARPS = Tile::THREADS / WARP;
   extern __shared__ uint4 shared[];
 
   char *tile = (char *) shared + threadIdx.x / WARP * Tile::BYTES;
