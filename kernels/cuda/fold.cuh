@@ -152,9 +152,14 @@ merge_group (F &state, int group, int apart)
   __syncthreads ();
   all[threadIdx.x] = same_bits<Words<F>> (state);
   __syncthreads ();
+  if (threadIdx.x == first) {
+#pragma unroll 4
+    for (int at = step; at < span; at += step)
+      state.merge (same_bits<F> (all[first + at]));
+    all[first] = same_bits<Words<F>> (state);
+  }
+  __syncthreads ();
   state = same_bits<F> (all[first]);
-  for (int at = step; at < span; at += step)
-    state.merge (same_bits<F> (all[first + at]));
 }
 
 } // namespace fold

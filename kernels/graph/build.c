@@ -128,26 +128,34 @@ gst_cudamat_node_init_binary (GstCudamatNode *node, const GstCudamatBinary *op)
       gst_cudamat_map_activate (node, op->scalars.activation, x), &op->out);
 }
 
-/* The squares are summed in float64, where those of float32 cannot overflow. */
+/* Returns @x, which was read as @dtype, in a type that can hold its square. */
 static GstCudamatTerm
-norm (GstCudamatNode *node, GstCudamatTerm x)
+widen_to_square (GstCudamatNode *node, GstCudamatTerm x, GstCudamatDType dtype)
 {
-  return UNARY (SQRT, UNARY (SUM, UNARY (POWER, widen (node, x))));
+  return dtype == GST_CUDAMAT_FLOAT16 ? x : widen (node, x);
 }
 
-/* Where the norm has more bits than @x, multiplying by its reciprocal is as
+static GstCudamatTerm
+norm (GstCudamatNode *node, GstCudamatTerm x, GstCudamatDType dtype)
+{
+  return UNARY (
+      SQRT, UNARY (SUM, UNARY (POWER, widen_to_square (node, x, dtype))));
+}
+
+/* Where the norm has more bits than @dtype, multiplying by its reciprocal is as
  * accurate as dividing by it. */
 static GstCudamatTerm
-normalize (GstCudamatNode *node, GstCudamatTerm x)
+normalize (GstCudamatNode *node, GstCudamatTerm x, GstCudamatDType dtype)
 {
-  GstCudamatTerm divisor = norm (node, x);
+  GstCudamatTerm divisor = norm (node, x, dtype);
   GstCudamatTerm one = scalar_like (node, divisor, 1);
   GstCudamatTerm is_zero = BINARY (EQUAL, divisor, scalar_like (node, one, 0));
 
   divisor = gst_cudamat_map_where (node, is_zero, one, divisor);
-  return widen (node, x) == x
+  return gst_cudamat_dtype_widest (dtype) == dtype
       ? BINARY (DIVIDE, x, divisor)
-      : BINARY (MULTIPLY, widen (node, x), BINARY (DIVIDE, one, divisor));
+      : BINARY (MULTIPLY, widen_to_square (node, x, dtype),
+            BINARY (DIVIDE, one, divisor));
 }
 
 static GstCudamatTerm
@@ -198,9 +206,9 @@ reduce (GstCudamatNode *node, const GstCudamatReduce *op, GstCudamatTerm x)
     case GST_CUDAMAT_REDUCE_ARGMAX:
       return UNARY (ARGMAX, x);
     case GST_CUDAMAT_REDUCE_NORM:
-      return norm (node, x);
+      return norm (node, x, op->dtype);
     case GST_CUDAMAT_REDUCE_NORMALIZE:
-      return normalize (node, x);
+      return normalize (node, x, op->dtype);
     default:
       return softmax (node, x);
   }

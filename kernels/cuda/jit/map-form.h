@@ -30,8 +30,8 @@ typedef struct
   /* The blocks that it takes to cover the first space, and the second. */
   long line_blocks, segments;
   long segment_length;
-  /* The threads that share a line. */
-  long group;
+  /* The threads that share a line, and the distance between their numbers. */
+  long group, apart;
   /* If lines are cut into segments, each pass takes a launch of its own, and
    * leaves the states of its reductions in @partials. */
   long pass;

@@ -26,6 +26,10 @@
 /* Streamed lines are cut until there are this many waves of blocks, so that the
  * last blocks to end do not run alone for long. */
 #define WAVES 4
+/* The fewest packs that neighbouring threads should read side by side. */
+#define MIN_RUN 8
+/* Threads that have no more packs than this in all take smaller blocks. */
+#define SHORT_LINE 64
 /* The bytes of a line that a thread holds, as a rule and at most. */
 #define USUAL_HELD 64
 #define MAX_HELD 128
@@ -105,27 +109,42 @@ classify (const Planner *self, guint view, const CudaSpace *space, gint64 pack)
   return cuda_space_classify (space, &self->layout, self->node, view, pack);
 }
 
-/* Packs are as long as a vector of the widest type that is streamed. If no
- * view could move them as vectors, single values coalesce better. */
+/* Whether @view has other values for each of a thread's steps. */
+static gboolean
+is_streamed (const Planner *self, guint view)
+{
+  return self->layout.length <= 1 || moves_in (self, view, &self->second);
+}
+
+static gboolean
+moves_vectors (const Planner *self, const CudaSpace *space, gint64 pack)
+{
+  gboolean any = FALSE;
+
+  for (guint view = 0; view < self->variant->n_views; view++) {
+    any |= classify (self, view, space, pack) == CUDA_ACCESS_VECTOR &&
+        is_streamed (self, view);
+  }
+  return any &&
+      (self->variant->mode != CUDA_MAP_ALONG_LINES || space->count % pack == 0);
+}
+
+/* Packs are as long as a vector of the widest type that is streamed, or a part
+ * of that. If no view could move them as vectors, single values coalesce
+ * better. */
 static void
 choose_pack (Planner *self, const CudaSpace *space)
 {
   CudaMapVariant *variant = self->variant;
-  gboolean along = variant->mode == CUDA_MAP_ALONG_LINES, any = FALSE;
-  gboolean reduces = self->layout.length > 1;
   gint64 pack = MAX_PACK;
 
   for (guint view = 0; view < variant->n_views; view++) {
     if (moves_in (self, view, space) && has_memory (self, view) &&
-        (!reduces || moves_in (self, view, &self->second)))
+        is_streamed (self, view))
       pack = MIN (pack, CUDA_VECTOR_BYTES / size_of (self, view));
   }
-  for (guint view = 0; view < variant->n_views; view++) {
-    any |= classify (self, view, space, pack) == CUDA_ACCESS_VECTOR &&
-        (!reduces || moves_in (self, view, &self->second));
-  }
-  if (!any || (along && space->count % pack != 0))
-    pack = 1;
+  while (pack > 1 && !moves_vectors (self, space, pack))
+    pack /= 2;
 
   variant->pack = pack;
   for (guint view = 0; view < variant->n_views; view++)
@@ -299,28 +318,73 @@ try_holding (Planner *self, guint largest)
   return TRUE;
 }
 
-/* The threads of a line that is streamed. Each has a few steps to take, unless
- * lines are too few to keep the card busy. */
+/* The threads that read neighbouring lines of @view, side by side. */
 static gint64
-choose_group (const Planner *self)
+choose_width (const Planner *self, guint view)
 {
   const CudaMapVariant *variant = self->variant;
+  gint64 stride = stride_of (self, view, &self->first, 0), run = 1;
+
+  if (variant->mode == CUDA_MAP_ALONG_LINES)
+    return 1;
+
+  for (gint i = 0; i < self->first.rank &&
+       stride_of (self, view, &self->first, i) == stride * run;
+       i++)
+    run *= cuda_space_length (&self->first, &self->layout, i);
+  /* Rows that are not aligned are read in longer pieces, to waste less. */
+  return MIN (cuda_power_of_two (cuda_ceil_div (run, variant->pack)),
+      variant->pack == 1 ? 2 * CUDA_WARP : CUDA_WARP);
+}
+
+static gboolean
+uses_float64 (const Planner *self)
+{
+  const GstCudamatMapParams *map = &self->node->map;
+
+  for (guint i = 0; i < map->n_instructions; i++) {
+    if (map->program[i].dtype == GST_CUDAMAT_FLOAT64)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Lays out lines that are read a step at a time, in each of @sweeps. The
+ * variant must not depend on how many there are. */
+static void
+plan_streaming (Planner *self, guint largest, guint sweeps)
+{
+  CudaMapVariant *variant = self->variant;
   gboolean along = variant->mode == CUDA_MAP_ALONG_LINES;
   gint64 packs = self->second.count / (along ? variant->pack : 1);
   gint64 teams = cuda_ceil_div (self->first.count, along ? 1 : variant->pack);
-  /* Rows that are not aligned are read in longer pieces, to waste less. */
-  gint64 width = variant->pack == 1 ? 4 * CUDA_WARP : CUDA_WARP;
-  gint64 most =
-      variant->threads / (along ? 1 : MIN (cuda_power_of_two (teams), width));
-  gint64 group = along
-      ? MAX (cuda_power_of_two (packs / (2 * (gint64) variant->packs)),
-            MIN (cuda_power_of_two (packs / 4), 8))
-      : cuda_power_of_two (packs / (16 * (gint64) variant->packs));
+  gint64 width = choose_width (self, largest);
+  gint64 group = CLAMP (MIN_RUN / width, 1, cuda_power_of_two (packs / 4));
+  gint64 own = cuda_power_of_two (cuda_ceil_div (packs, group));
 
+  variant->packs = MIN (choose_packs (self, largest), own);
+  variant->threads = along || own <= SHORT_LINE ? THREADS : 2 * THREADS;
+  /* Left to itself, the compiler saves registers by waiting for each load
+   * before it issues the next. */
+  if (variant->n_instructions <= LONG_PROGRAM &&
+      (size_of (self, largest) >= 4 || (along && uses_float64 (self))))
+    variant->resident = BUSY_THREADS / variant->threads;
+
+  /* A thread has a few steps to take, so few that what it reads again is still
+   * in the cache, and fewer if lines are too few to keep the card busy. */
+  gint64 steps = along ? 2 : sweeps > 1 ? 4 : 16;
+
+  /* Such short loads leave too much to the last, ragged step. */
+  if (along && variant->pack * size_of (self, largest) < 4)
+    steps *= 2;
+  group = MAX (group, cuda_power_of_two (packs / (steps * variant->packs)));
   while (teams * group < (gint64) self->multiprocessors * BUSY_THREADS &&
       group * variant->packs < packs)
     group *= 2;
-  return MIN (group, most);
+
+  self->header->group = MIN (group, variant->threads / width);
+  self->header->apart =
+      width < CUDA_WARP ? width : variant->threads / self->header->group;
 }
 
 static void
@@ -336,11 +400,8 @@ plan_reductions (Planner *self, CudaMapPlan *plan)
 
   variant->mode = along ? CUDA_MAP_ALONG_LINES : CUDA_MAP_ACROSS_LINES;
   choose_pack (self, along ? &self->second : &self->first);
-  if (!along || sweeps == 1 || !try_holding (self, largest)) {
-    variant->packs = choose_packs (self, largest);
-    variant->threads = along ? THREADS : 2 * THREADS;
-    header->group = choose_group (self);
-  }
+  if (!along || sweeps == 1 || !try_holding (self, largest))
+    plan_streaming (self, largest, sweeps);
 
   gint64 lines = variant->threads / header->group * (along ? 1 : variant->pack);
   gint64 step = header->group * variant->packs * (along ? variant->pack : 1);

@@ -125,9 +125,11 @@ static void
 begin_sweep (Writer *self, const gboolean *needed)
 {
   if (streams (self)) {
-    PRINT ("_Pragma (\"unroll 1\")\n"
-           "for (auto i = self.begin; i < self.end; i += self.step) {\n"
-           "auto at = self.places (i);\n");
+    PRINT ("_Pragma (\"unroll\") for (int whole = 1; whole >= 0; whole--)\n"
+           "_Pragma (\"unroll 1\")\n"
+           "for (auto i = whole ? self.begin : self.ragged;\n"
+           "i < (whole ? self.ragged : self.end); i += self.step) {\n"
+           "auto at = self.places (i, whole);\n");
   }
   write_values (self, needed, TRUE);
 }
@@ -263,12 +265,12 @@ cuda_map_generate (GString *source, gconstpointer key)
          "PACK = %u, PACKS = %u, LANES_DOWN = %u, WARPS_DOWN = %u,\n"
          "THREADS = %u, HELD_BY = %u, VIEWS = %u, SCALARS = %u;\n"
          "};\n"
-         "extern \"C\" __global__ __launch_bounds__ (K::THREADS) void\n"
+         "extern \"C\" __global__ __launch_bounds__ (K::THREADS, %u) void\n"
          "kernel (PARAMS Params<K> p) {\n"
          "Thread<K> self (p);\nfollow ();\n",
       k->wide_indices ? "int64_t" : "int32_t", k->mode, k->first_rank,
       k->second_rank, k->pack, k->packs, k->lanes_down, k->warps_down,
-      k->threads, k->held_by, k->n_views, k->n_scalars);
+      k->threads, k->held_by, k->n_views, k->n_scalars, k->resident);
 
   if (!streams (self))
     PRINT ("auto at = self.places (0);\n");

@@ -23,13 +23,13 @@ struct Params : CudaMapHeader
   int64_t scalars[K::SCALARS + 1];
 };
 
-/* A pack's first index in its own space, its index in the other, and how many
- * of its values exist. */
+/* A pack's first index in its own space, its index in the other, how many of
+ * its values exist, and how many are read. */
 template <typename I>
 struct Place
 {
   I packed, other;
-  int valid;
+  int valid, read = valid;
 };
 
 template <typename K>
@@ -47,10 +47,11 @@ struct Thread
   };
 
   const Params<K> &p;
-  int group, apart, member;
+  int group = 1, apart, member = 0;
   unsigned line_block, segment;
-  /* The thread's first line, and the block's part of the positions. */
-  I line, begin, end, step;
+  /* The thread's first line, and the block's part of the positions. In the
+   * steps before @ragged, all of the thread's values exist. */
+  I line, begin, ragged, end, step;
   /* Where each view has that line. */
   I origins[K::VIEWS];
 
@@ -75,18 +76,21 @@ struct Thread
               lane / LANES);
     } else {
       group = K::HELD_BY ? K::HELD_BY : int (p.group);
+      apart = ALONG ? 1 : int (p.apart);
 
-      int shift = __ffs (group) - 1, teams = K::THREADS >> shift;
+      int low = __ffs (apart) - 1, shift = __ffs (group) - 1;
+      int team = (t & (apart - 1)) | (t >> shift & -apart);
 
-      apart = ALONG ? 1 : teams;
-      member = ALONG ? t & (group - 1) : t >> (__ffs (teams) - 1);
+      member = t >> low & (group - 1);
       segment = is_split () ? blockIdx.x / unsigned (p.line_blocks) : 0;
       line_block = blockIdx.x - segment * unsigned (p.line_blocks);
-      line = LINES *
-          (I (line_block) * teams + (ALONG ? t >> shift : t & (teams - 1)));
+      line = LINES * (I (line_block) * (K::THREADS >> shift) + team);
       begin = I (segment) * I (p.segment_length);
       end = min (begin + I (p.segment_length), I (p.length));
+      end = lines_from (line) > 0 ? end : begin;
       step = K::PACKS * group * (ALONG ? N : 1);
+      ragged =
+          lines_from (line) < LINES ? begin : end - ((end - begin) & step - 1);
     }
 
     /* Left to itself, the compiler works these out again for each pack. */
@@ -103,13 +107,18 @@ struct Thread
     return int (max (min (I (p.lines) - first, I (ALONG ? 1 : N)), I (0)));
   }
 
-  /* The thread's packs, in a step of the positions from @base. */
-  DEVICE Places<K::PACKS> places (I base) const
+  /* The thread's packs, in a step of the positions from @base, which may be
+   * known to be @whole. A pack past the end of a streamed line is read as the
+   * last one, since the compiler would issue loads that each have their own
+   * condition one after the other. */
+  DEVICE Places<K::PACKS> places (I base, bool whole = false) const
   {
     Places<K::PACKS> at;
 
     EACH (K::PACKS)
     {
+      I along = base + (e * group + member) * (ALONG ? N : 1);
+
       if constexpr (K::MODE == CUDA_MAP_FLAT) {
         I first = line + e * K::THREADS * N;
 
@@ -117,14 +126,15 @@ struct Thread
       } else if constexpr (K::MODE == CUDA_MAP_TILED) {
         at.at[e] = { line, begin + e,
           begin + e < I (p.length) ? lines_from (line) : 0 };
+      } else if (whole) {
+        at.at[e] = { ALONG ? along : line, ALONG ? line : along, N };
+      } else if constexpr (K::HELD_BY) {
+        at.at[e] = { along, line, along < end ? N : 0 };
       } else if constexpr (ALONG) {
-        I along = base + (e * group + member) * N;
-
-        at.at[e] = { along, line, along < end ? N * lines_from (line) : 0 };
+        at.at[e] = { min (along, end - N), line, along < end ? N : 0, N };
       } else {
-        I along = base + e * group + member;
-
-        at.at[e] = { line, along, along < end ? lines_from (line) : 0 };
+        at.at[e] = { line, min (along, end - 1),
+          along < end ? lines_from (line) : 0, lines_from (line) };
       }
     }
     return at;
@@ -218,15 +228,15 @@ struct Thread
         EACH (WIDTH) to[e] = values[e];
       } else if constexpr (ACCESS == CUDA_ACCESS_VECTOR) {
         auto pack = load_vector<WIDTH> (
-            from + offset<ACCESS> (view, place, 0), place.valid);
+            from + offset<ACCESS> (view, place, 0), place.read);
 
         EACH (WIDTH) to[e] = pack.at[e];
       } else {
         EACH (WIDTH)
         {
           to[e] = ACCESS == CUDA_ACCESS_SAME && e > 0 ? to[0]
-              : e < place.valid ? from[offset<ACCESS> (view, place, e)]
-                                : T{};
+              : e < place.read ? from[offset<ACCESS> (view, place, e)]
+                               : T{};
         }
       }
     }
@@ -331,13 +341,16 @@ struct Thread
     return !is_split () || p.pass == pass;
   }
 
-  /* A state for each segment, and then the whole. */
-  DEVICE uint4 *partials (int reduction, int e) const
+  /* A line has a @slot for the state of each segment, and then for the whole.
+   * Those of neighbouring threads lie side by side. */
+  DEVICE uint4 *partial (int reduction, int e, int slot) const
   {
-    int64_t lines = p.line_blocks * (K::THREADS / group) * LINES;
+    int64_t teams = p.line_blocks * (K::THREADS / group), team = line / LINES;
+    int64_t slots = p.segments + 1;
 
     return static_cast<uint4 *> (p.partials) +
-        (reduction * lines + line + e) * (p.segments + 1);
+        (reduction * LINES + e) * teams * slots +
+        (ALONG ? team * slots + slot : slot * teams + team);
   }
 
   template <typename F>
@@ -359,7 +372,7 @@ struct Thread
 
       memcpy (&words, &states[e], sizeof (F));
       if (member == 0)
-        partials (reduction, e)[slot] = words;
+        *partial (reduction, e, slot) = words;
     }
   }
 
@@ -382,7 +395,7 @@ struct Thread
 #pragma unroll 4
     for (int i = member; i < p.segments; i += group)
       EACH (LINES)
-    states[e].merge (read_state<F> (partials (reduction, e) + i));
+    states[e].merge (read_state<F> (partial (reduction, e, i)));
     merge (states);
     publish (states, reduction, p.segments);
   }
@@ -391,6 +404,6 @@ struct Thread
   DEVICE void recall (F (&states)[LINES], int reduction) const
   {
     EACH (LINES)
-    states[e] = read_state<F> (partials (reduction, e) + p.segments);
+    states[e] = read_state<F> (partial (reduction, e, p.segments));
   }
 };

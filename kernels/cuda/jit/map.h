@@ -24,6 +24,8 @@ typedef struct
   /* If not 0, this many threads keep a whole line in their registers, and so
    * read it once for all the passes. */
   guint16 held_by;
+  /* If not 0, the blocks that should share a multiprocessor's registers. */
+  guint16 resident;
   guint8 n_inputs, n_views, n_scalars, n_instructions;
   /* For each view, a CudaAccess, and whether it is the same down a tile. */
   guint8 access[GST_CUDAMAT_MAX_VIEWS];
