@@ -121,16 +121,19 @@ select_from_candidates (PARAMS Params<T> p)
   put_out (p, line, podium);
 }
 
-/* Whether selecting by radix is faster, as measured on an H100. It has a cost
- * for each line, where this has one for each round and each candidate. */
+/* Whether selecting by radix is faster, as measured on an H100. It reads a line
+ * several times, where this has a cost for each candidate, and more for the
+ * ties that 16 bits leave. */
+template <typename T>
 bool
 radix_is_faster (int64_t k, int64_t length, int64_t segments)
 {
   if (length > INT32_MAX)
     return k > 8 * WARP;
-  if (length > 256 && length < MIN_SEGMENT)
-    return k > 2 * WARP;
-  return k > WARP || k * segments > 1024;
+  if (length < MIN_SEGMENT)
+    return k > (sizeof (T) == 2 ? 0 : int64_t (sizeof (T)) / 2);
+  return k > (sizeof (T) == 2 ? 8 : WARP) ||
+      k * segments > 256 * int64_t (sizeof (T));
 }
 
 template <typename T>
@@ -144,7 +147,7 @@ select (CudaCall *call, const GstCudamatReduce &op)
   p.segment_length = cuda_round_up (
       cuda_ceil_div (op.length, MIN (wanted, MAX_SEGMENTS)), MIN_SEGMENT);
   p.segments = cuda_ceil_div (op.length, p.segment_length);
-  if (radix_is_faster (op.k, op.length, p.segments))
+  if (radix_is_faster<T> (op.k, op.length, p.segments))
     return cuda_topk_by_radix (call, &op);
 
   if (p.segments > 1)
