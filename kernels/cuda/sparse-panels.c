@@ -161,7 +161,25 @@ count_parts (const Panel *panel, gdouble cycles_each)
 {
   gint64 most = panel[1].segment - panel->segment;
 
-  return MAX (MIN ((gint64) (panel->cycles / cycles_each), most), 1);
+  return MAX (MIN ((gint64) (panel->cycles / cycles_each) + 1, most), 1);
+}
+
+/* Returns the least size of a part, in cycles, that makes at most @blocks, or
+ * else that leaves all panels whole. */
+static gdouble
+fit_parts (const Cutter *self, gdouble total, gint64 blocks)
+{
+  gdouble each = total * (gdouble) self->groups / (gdouble) blocks;
+
+  for (;;) {
+    gint64 parts = 0;
+
+    for (gint64 p = 0; p < self->n_panels; p++)
+      parts += count_parts (&self->panels[p], each);
+    if (parts <= MAX (blocks / self->groups, self->n_panels))
+      return each;
+    each *= 1.02;
+  }
 }
 
 /* Chooses the size of a part, in cycles, with which the product ends soonest.
@@ -177,9 +195,8 @@ choose_part_cycles (const Cutter *self, gint64 slots)
     total += self->panels[p].cycles;
 
   for (gint waves = 0; waves <= MAX_WAVES; waves++) {
-    gdouble each = waves == 0
-        ? G_MAXDOUBLE
-        : total * (gdouble) self->groups / (gdouble) (slots * waves);
+    gdouble each =
+        waves == 0 ? G_MAXDOUBLE : fit_parts (self, total, slots * waves);
     gdouble all = 0, longest = 0;
     gint64 blocks = 0;
 
