@@ -5,12 +5,30 @@
 #include <string.h>
 
 #include "elements/tensor/buffer.h"
+#include "kernels/cpu/parallel.h"
 
 /* Pageable memory goes up through pinned pieces of this size, so that one
  * crosses the bus while the host fills the next. */
 #define PIECE_BYTES ((gsize) 1 << 20)
 /* A shorter run of pinned memory is staged too, to save a driver call. */
 #define MIN_PINNED_RUN ((gsize) 32 << 10)
+/* One core cannot keep up with the bus, so threads share the copies that fill a
+ * piece. At this cost of a byte, a whole piece is worth four of them. */
+#define MAX_COPY_BYTES ((gsize) 64 << 10)
+#define BYTE_COST 1.6
+
+typedef struct
+{
+  guint8 *to;
+  const guint8 *from;
+  gsize size;
+} Copy;
+
+typedef struct
+{
+  GstBuffer *buffer;
+  GstMapInfo map;
+} Source;
 
 typedef struct
 {
@@ -19,6 +37,8 @@ typedef struct
   gsize done;
   GstCudamatChunk *piece;
   gsize piece_filled;
+  /* The copies that will fill the piece, and the maps that they read. */
+  GArray *copies, *sources;
 } Gather;
 
 guint
@@ -80,6 +100,15 @@ append (Gather *self, GstCudamatStream stream, gconstpointer src, gsize size,
   return ok;
 }
 
+static void
+make_copies (gpointer data, gint64 start, gint64 end)
+{
+  const Copy *copies = data;
+
+  for (gint64 i = start; i < end; i++)
+    memcpy (copies[i].to, copies[i].from, copies[i].size);
+}
+
 static gboolean
 send_piece (Gather *self, GError **error)
 {
@@ -88,6 +117,10 @@ send_piece (Gather *self, GError **error)
 
   if (!piece)
     return TRUE;
+
+  gst_cudamat_cpu_parallel (make_copies, self->copies->data, self->copies->len,
+      BYTE_COST * (gdouble) self->piece_filled / self->copies->len);
+  g_array_set_size (self->copies, 0);
 
   gboolean ok =
       append (self, GST_CUDAMAT_STREAM_UPLOAD, piece->data, self->piece_filled,
@@ -111,9 +144,12 @@ stage (Gather *self, const guint8 *data, gsize size, GError **error)
         return FALSE;
     }
 
-    gsize part = MIN (size, PIECE_BYTES - self->piece_filled);
+    gsize part =
+        MIN (size, MIN (PIECE_BYTES - self->piece_filled, MAX_COPY_BYTES));
+    Copy copy = { (guint8 *) self->piece->data + self->piece_filled, data,
+      part };
 
-    memcpy ((guint8 *) self->piece->data + self->piece_filled, data, part);
+    g_array_append_val (self->copies, copy);
     self->piece_filled += part;
     data += part;
     size -= part;
@@ -126,15 +162,21 @@ stage (Gather *self, const guint8 *data, gsize size, GError **error)
 static gboolean
 add_from_host (Gather *self, GstBuffer *buffer, GError **error)
 {
-  GstMapInfo map;
+  Source source = { buffer };
 
-  if (!gst_cudamat_buffer_map (buffer, &map, error))
+  if (!gst_cudamat_buffer_map (buffer, &source.map, error))
     return FALSE;
 
-  gboolean ok = stage (self, map.data, map.size, error);
+  g_array_append_val (self->sources, source);
+  return stage (self, source.map.data, source.map.size, error);
+}
 
-  gst_buffer_unmap (buffer, &map);
-  return ok;
+static void
+source_clear (gpointer data)
+{
+  Source *source = data;
+
+  gst_buffer_unmap (source->buffer, &source->map);
 }
 
 /* Adds the @size bytes of a block's @side that begin with @first's. */
@@ -194,11 +236,14 @@ gst_cudamat_gather_on_device (GstCudamatContext *context,
     GstBuffer *const *buffers, guint count, gsize size, guint64 *uploaded,
     GError **error)
 {
-  Gather self = { .dest =
-                      gst_cudamat_block_new (context, GST_CUDAMAT_SIDE_DEVICE,
-                          size, GST_CUDAMAT_STREAM_UPLOAD, error) };
+  g_autoptr (GArray) copies = g_array_new (FALSE, FALSE, sizeof (Copy));
+  g_autoptr (GArray) sources = g_array_new (FALSE, FALSE, sizeof (Source));
+  Gather self = { gst_cudamat_block_new (context, GST_CUDAMAT_SIDE_DEVICE, size,
+                      GST_CUDAMAT_STREAM_UPLOAD, error),
+    .copies = copies, .sources = sources };
   gboolean ok = self.dest != NULL;
 
+  g_array_set_clear_func (sources, source_clear);
   for (guint i = 0, length; ok && i < count; i += length) {
     length = gst_cudamat_run_length (buffers + i, count - i);
     ok = add_run (&self, buffers + i, length, uploaded, error);
