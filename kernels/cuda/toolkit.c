@@ -45,8 +45,16 @@ cuda_find_in_driver (const gchar *name, guint version)
   cudaError_t result = cudaGetDriverEntryPointByVersion (
       name, &address, version, cudaEnableDefault, &found);
 #else
-  cudaError_t result =
-      cudaGetDriverEntryPoint (name, &address, cudaEnableDefault, &found);
+  /* This runtime finds nothing that is newer than itself, but the driver does.
+   */
+  __typeof__ (cuGetProcAddress) *find = NULL;
+  cudaError_t result = cudaGetDriverEntryPoint (
+      "cuGetProcAddress", (gpointer *) &find, cudaEnableDefault, &found);
+
+  if (find) {
+    find (name, &address, (gint) version, CU_GET_PROC_ADDRESS_DEFAULT,
+        &(CUdriverProcAddressQueryResult){ 0 });
+  }
 #endif
 
   if (result != cudaSuccess)

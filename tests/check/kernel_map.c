@@ -196,6 +196,19 @@ check_same_bits (Rig *rig, const Tensor *interpreted, const Tensor *compiled)
   }
 }
 
+/* Whether the value that @store writes comes from atan2(). Its last bit differs
+ * between CUDA 12 and 13, and the module may load the other's NVRTC. */
+static gboolean
+takes_an_angle (const GstCudamatNode *node, GstCudamatTerm store)
+{
+  const GstCudamatInstruction *program = node->map.program;
+  const GstCudamatInstruction *is = &program[program[store].args[0]];
+
+  return is->op == GST_CUDAMAT_OP_ARCTAN2 ||
+      (gst_cudamat_dtype_is_complex (is->dtype) &&
+          (is->op == GST_CUDAMAT_OP_LOG || is->op == GST_CUDAMAT_OP_LOG10));
+}
+
 /* Runs and checks the map, and ends its case. */
 static void
 finish (Map *map, gboolean compile)
@@ -229,7 +242,7 @@ finish (Map *map, gboolean compile)
       check_store (map, values, term, map->outputs[index]);
       if (compile)
         check_store (map, values, term, twins[index]);
-      if (compile && node->map.reduced == 0)
+      if (compile && node->map.reduced == 0 && !takes_an_angle (node, term))
         check_same_bits (rig, map->outputs[index], twins[index]);
     }
   }

@@ -97,12 +97,23 @@ cudaGetDriverEntryPointByVersion (const char *symbol, void **funcPtr,
   return find_function (symbol, funcPtr, (gint) cudaVersion, driverStatus);
 }
 #else
+static CUresult
+find_in_driver (const char *symbol, void **function, int version,
+    cuuint64_t flags, CUdriverProcAddressQueryResult *status)
+{
+  return (CUresult) find_function (
+      symbol, function, version, (gpointer) status);
+}
+
 cudaError_t
 cudaGetDriverEntryPoint (const char *symbol, void **funcPtr,
     unsigned long long flags,
     enum cudaDriverEntryPointQueryResult *driverStatus)
 {
-  return find_function (symbol, funcPtr, CUDART_VERSION, driverStatus);
+  g_assert_cmpstr (symbol, ==, "cuGetProcAddress");
+  *funcPtr = find_in_driver;
+  *driverStatus = cudaDriverEntryPointSuccess;
+  return cudaSuccess;
 }
 #endif
 
