@@ -24,6 +24,7 @@
 #define ALIGNED 0x100
 #define NOT_SWAPPED 0x200
 #define WRITABLE 0x400
+#define HAS_DESCR 0x800
 #define PLAIN (ROW_MAJOR | ALIGNED | NOT_SWAPPED)
 
 /* What the capsule of __array_struct__ points to. */
@@ -70,6 +71,9 @@ static const struct
   { "uint8", 'b', 1 },
 };
 
+/* NumPy's dtype for results of each type. It is quicker to give NumPy that than
+ * a kind and a size. */
+static PyObject *descriptors[G_N_ELEMENTS (types)];
 static PyObject *asarray, *interface_name;
 static PyTypeObject *memory_type;
 
@@ -98,6 +102,7 @@ format_set_caps (Format *self, GstCaps *caps)
       type + 1 < G_N_ELEMENTS (types) && !g_str_equal (types[type].name, name))
     type++;
   gst_caps_replace (&self->caps, caps);
+  self->descriptor = descriptors[type];
   self->kind = types[type].kind;
   self->item_size = types[type].size;
   self->rank = (gint) rank;
@@ -256,9 +261,8 @@ array_from_buffer (GstBuffer *buffer, const Format *format)
 
   memcpy (self->shape, format->shape, sizeof self->shape);
   self->interface = (Interface){ 2, format->rank, widen ? 'f' : format->kind,
-    widen ? 4 : format->item_size, PLAIN | WRITABLE, self->shape };
-  if (self->interface.kind == 'b')
-    self->interface.kind = 'u';
+    widen ? 4 : format->item_size, PLAIN | WRITABLE | HAS_DESCR, self->shape,
+    .descr = format->descriptor };
   WITHOUT_GIL (memory_fill (self, buffer, size, widen, &error));
   if (!self->interface.data)
     return error ? raise_error (error) : PyErr_NoMemory ();
@@ -297,6 +301,12 @@ array_init (void)
     Py_TPFLAGS_DISALLOW_INSTANTIATION, slots };
   g_autoptr (PyObject) numpy = PyImport_ImportModule ("numpy");
 
+  for (gsize i = 0; numpy && i < G_N_ELEMENTS (types); i++) {
+    descriptors[i] = PyObject_CallMethod (numpy, "dtype", "s",
+        types[i].kind == KIND_BFLOAT ? "float32" : types[i].name);
+    if (!descriptors[i])
+      return FALSE;
+  }
   return numpy && (asarray = PyObject_GetAttrString (numpy, "asarray")) &&
       (interface_name = PyUnicode_InternFromString ("__array_struct__")) &&
       (memory_type = (PyTypeObject *) PyType_FromSpec (&spec));

@@ -45,6 +45,8 @@ gboolean list_append (PyObject *list, PyObject *item);
 typedef struct
 {
   GstCaps *caps;
+  /* The NumPy dtype of a result. */
+  PyObject *descriptor;
   /* The type, as NumPy's letter for its kind and its size. */
   gchar kind;
   gint item_size;

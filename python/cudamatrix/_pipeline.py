@@ -4,7 +4,7 @@
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -294,7 +294,7 @@ class Pipeline(Line):
 
     def _feed(self, items: Iterator[Any], batch: int, in_memory: bool) -> Iterator[int]:
         """Sends a batch at each step, and yields how many batches are to stay unread for now."""
-        backlog, add, limit = self._backlog, self._line.add, 1
+        backlog, limit = self._backlog, 1
         count = size = 0
         deadline = time.perf_counter() + BATCH_SECONDS
 
@@ -303,18 +303,14 @@ class Pipeline(Line):
                 self._check_map(backlog)
                 # An item that fills a batch is sent before the iterator can change it.
                 may_borrow = in_memory or limit == 1 or getattr(item, "nbytes", 0) >= BATCH_BYTES
-                plain = self._single and self._kind is NUMPY and type(item) is np.ndarray
-                if (
-                    not plain
-                    or item.dtype != self._dtype
-                    or (added := add(0, item, may_borrow)) < 0
-                ):
-                    added = self._add(self._spread(item), may_borrow)
-                self._unsent = True
-                count += 1
-                size += added
-                full = count >= limit or size >= BATCH_BYTES
-                if not full and (in_memory or not (may_borrow or time.perf_counter() > deadline)):
+                rest = islice(items, limit - 1) if in_memory else ()
+                for each in chain((item,), rest):
+                    size += self._add_item(each, may_borrow)
+                    count += 1
+                    if size >= BATCH_BYTES:
+                        break
+                full = may_borrow or count >= limit or size >= BATCH_BYTES
+                if not full and time.perf_counter() <= deadline:
                     continue
                 self._send(BATCH)
             yield int(limit > 1)
@@ -324,6 +320,18 @@ class Pipeline(Line):
         with self._lock:
             self._check_map(backlog)
             self._send(END)
+
+    def _add_item(self, item: Any, may_borrow: bool) -> int:
+        """Adds one of a map's inputs, and returns its bytes."""
+        plain = self._single and self._kind is NUMPY and type(item) is np.ndarray
+        if (
+            not plain
+            or item.dtype != self._dtype
+            or (size := self._line.add(0, item, may_borrow)) < 0
+        ):
+            size = self._add(self._spread(item), may_borrow)
+        self._unsent = True
+        return size
 
     def _spread(self, item: Any) -> tuple[Any, ...]:
         if isinstance(item, Mapping):
@@ -340,8 +348,8 @@ class Pipeline(Line):
             self._begin()
             self._backlog = backlog
         steps = self._feed(items, batch, in_memory)
+        failure = None
         try:
-            failure = None
             while not failure:
                 try:
                     keep = next(steps)
@@ -356,10 +364,13 @@ class Pipeline(Line):
             yield from self._deliver(backlog, 0)
             if failure:
                 raise failure
-        except BaseException:
+        except BaseException as error:
             with self._lock:
                 if self._backlog is backlog:
                     self._abandon()
+            # A result that cannot be read only follows from the error that ended the stream.
+            if isinstance(failure, Error) and isinstance(error, Error) and error is not failure:
+                raise failure from None
             raise
         finally:
             if self._backlog is backlog:

@@ -4,6 +4,7 @@ import itertools
 import os
 import signal
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -177,6 +178,18 @@ def test_bad_data_is_named_by_a_map_and_by_a_reader():
         list(p.map([np.eye(2), np.zeros((2, 2))] * 200))
     with pytest.raises(Error, match="singular"):
         list(read("matrixtestsrc values=[[0.,0],[0,0]] ! cudamatfactor op=inverse"))
+
+
+@pytest.mark.parametrize("count", [3, 40, 300])
+def test_bad_data_is_named_though_its_results_are_still_unread(count):
+    def matrices():
+        yield from [np.eye(2), np.zeros((2, 2))]
+        for _ in range(count):
+            time.sleep(0.001)
+            yield np.eye(2)
+
+    with Pipeline("cudamatfactor op=inverse") as p, pytest.raises(Error, match="singular"):
+        list(p.map(matrices()))
 
 
 def test_a_reader_holds_its_source_up():
