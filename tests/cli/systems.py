@@ -39,8 +39,9 @@ def loaded(a, ridge):
 def assert_near(found, expected, roundings, what=""):
     """The error may be so many roundings of the largest expected value."""
     assert found.shape == expected.shape, what
-    bound = roundings * np.finfo(found.dtype).eps * np.abs(expected).max()
-    assert np.abs(found - expected).max() <= bound, what
+    rounding = np.finfo(found.dtype).eps * np.abs(expected).max()
+    error = np.abs(found - expected).max()
+    assert error <= roundings * rounding, f"{what} is off by {error / rounding:.0f} roundings"
 
 
 class Branches(support.Branches):

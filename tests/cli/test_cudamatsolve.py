@@ -151,7 +151,9 @@ def test_least_squares(branches, rng, dtype, shapes):
         a[1] = wide(draw(rng, dtype, m, 3)) @ draw(rng, dtype, 3, n)
         a[2] = 0
         least = np.array([np.linalg.lstsq(wide(one), wide(b), 1e-6)[0] for one in a])
-        damped = solve(loaded(adjoint(a[0]) @ wide(a[0]), 0.5), adjoint(a[0]) @ wide(b))
+        # The normal equations of a wide matrix would be less exact than what they check.
+        u, s, vh = np.linalg.svd(wide(a[0]), full_matrices=False)
+        damped = adjoint(vh) * (s / (s**2 + 0.5 * (s**2).sum() / n)) @ (adjoint(u) @ wide(b))
         cases += [
             (branches.add(a, "cudamatsolve", b=b), least),
             (branches.add(b, "cudamatsolve ridge=0.5", a=a[0]), damped),
