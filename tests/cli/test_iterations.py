@@ -95,8 +95,10 @@ def test_lsqr_stops_where_scipy_does(branches, rng):
 def test_no_tolerance_takes_exactly_the_steps(branches, rng):
     a, b = positive(rng, "float64", 50), draw(rng, "float64", 50)
     element = "cudamatsolve tolerance=0 method="
+    # By its 11th step, LSQR would have turned one rounding of b into 100,000.
     cg, lsqr = (
-        branches.add(b, f"{element}{method} iterations=11", matrix=a) for method in ("cg", "lsqr")
+        branches.add(b, f"{element}{method}", matrix=a)
+        for method in ("cg iterations=11", "lsqr iterations=7")
     )
     beyond = [
         branches.add(b.astype("f"), f"{element}{method}", matrix=scipy.sparse.eye(50).tocsr())
@@ -106,7 +108,7 @@ def test_no_tolerance_takes_exactly_the_steps(branches, rng):
     branches.run()
     assert_near(long(), np.linalg.solve(a.toarray(), b), 100)
     assert_near(cg(), scipy_cg(a, b, 0, 11)[0], 1e3)
-    assert_near(lsqr(), scipy.sparse.linalg.lsqr(a, b, atol=0, btol=0, iter_lim=11)[0], 1e5)
+    assert_near(lsqr(), scipy.sparse.linalg.lsqr(a, b, atol=0, btol=0, iter_lim=7)[0], 1e3)
     for x in beyond:
         assert_near(x(), b, 10)
 
