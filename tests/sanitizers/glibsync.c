@@ -8,6 +8,8 @@
 #include <gst/gst.h>
 #include <sanitizer/tsan_interface.h>
 
+#include "elements/tensor/memory.h"
+
 #define REAL(name) \
   ({ \
     static __typeof__ (name) *real; \
@@ -100,6 +102,14 @@ g_atomic_ref_count_compare (gatomicrefcount *count, gint value)
 __attribute__ ((no_sanitize_thread)) void
 gst_mini_object_unref (GstMiniObject *object)
 {
+  GstCudamatBlock *block = GST_IS_BUFFER (object)
+      ? gst_cudamat_buffer_peek_block (GST_BUFFER_CAST (object), NULL)
+      : NULL;
+
+  /* GStreamer's own calls do not come here, so the references that lead from a
+   * buffer to its block may be dropped unseen. */
+  if (block)
+    __tsan_release (&block->refs);
   __tsan_release (object);
   for (gint refs = g_atomic_int_get (&object->refcount); refs > 1;
        refs = g_atomic_int_get (&object->refcount)) {
