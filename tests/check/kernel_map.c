@@ -197,7 +197,8 @@ check_same_bits (Rig *rig, const Tensor *interpreted, const Tensor *compiled)
 }
 
 /* Whether the value that @store writes comes from atan2(). Its last bit differs
- * between CUDA 12 and 13, and the module may load the other's NVRTC. */
+ * between CUDA 12 and 13, so CUDAMAT_OTHER_NVRTC excuses it for a module that
+ * loads the other's NVRTC. */
 static gboolean
 takes_an_angle (const GstCudamatNode *node, GstCudamatTerm store)
 {
@@ -242,7 +243,8 @@ finish (Map *map, gboolean compile)
       check_store (map, values, term, map->outputs[index]);
       if (compile)
         check_store (map, values, term, twins[index]);
-      if (compile && node->map.reduced == 0 && !takes_an_angle (node, term))
+      if (compile && node->map.reduced == 0 &&
+          !(g_getenv ("CUDAMAT_OTHER_NVRTC") && takes_an_angle (node, term)))
         check_same_bits (rig, map->outputs[index], twins[index]);
     }
   }

@@ -37,9 +37,10 @@ class Kitchen:
     """Runs recipes in a folder and on a device, and reads what they leave."""
 
     def __init__(self, folder, device):
-        self.folder = folder
+        self.folder, self.device = folder, device
         self.made = folder / "cookbook-data"
-        self.device = device
+        # A GPU that other tests share may hold an operand up for seconds.
+        self.excused = "(?!.*the stream has waited 5 s)" if device == "cuda" else ""
 
     @contextmanager
     def start(self, recipe, *arguments, **settings):
@@ -62,8 +63,7 @@ class Kitchen:
     def __call__(self, recipe, *arguments, **settings):
         result = self.run(recipe, *arguments, **settings)
         assert result.returncode == 0, result.stderr
-        # A GPU that other tests share may hold an operand up for seconds.
-        assert not re.search("(?i)(warning|error)(?!.* has waited)", result.stderr), result.stderr
+        assert not re.search("(?i)error|warning" + self.excused, result.stderr), result.stderr
         return result.stdout
 
     def fails(self, recipe, words, *arguments, **settings):
