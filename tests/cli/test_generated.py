@@ -3,6 +3,8 @@
 import idle
 import pytest
 
+import support
+
 pytestmark = idle.needed
 
 FRAMES = (
@@ -94,6 +96,15 @@ def test_an_unwritable_cache_is_harmless(tmp_path):
     card.cache.write_text("not a folder")
     assert not card.compile(LINES["map-integers"])
     assert card.cache.read_text() == "not a folder"
+
+
+def test_nvrtc_has_finished_before_the_process_exits(tmp_path):
+    preload = support.BUILD / "tests/idle/liblate-destructors.so"
+    card = idle.Card(tmp_path, LD_PRELOAD=str(preload.resolve(strict=True)))
+    # The second run finds the kernel in the cache, and so only loads NVRTC.
+    for _ in range(2):
+        result = card.run(LINES["map-integers"])
+        assert "SIGSEGV" not in result.stdout + result.stderr
 
 
 def test_nothing_is_compiled_without_nvrtc(tmp_path):

@@ -15,3 +15,5 @@ shared_module('idle-cuda', cuda_objects,
   link_args : ['-Wl,--allow-multiple-definition', '-Wl,-Bsymbolic', '-Wl,--strip-debug'],
   link_language : 'c',
   build_rpath : cuda_libdir)
+
+shared_module('late-destructors', 'late-destructors.c', dependencies : dependency('dl'))

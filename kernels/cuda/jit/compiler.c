@@ -39,8 +39,31 @@ typedef struct
   GChecksum *identity;
 } Nvrtc;
 
+typedef struct
+{
+  const gchar *source, *target;
+  gboolean as_ptx;
+  GError **error;
+} Compilation;
+
 /* Without contraction, a value does not depend on what it is fused with. */
 static const gchar *const options[] = { "-std=c++17", "-fmad=false", "-w" };
+
+/* Calls @func on a thread that has ended by the time this returns. NVRTC 12
+ * corrupts the heap if a thread that has used it ends while the process exits,
+ * and nothing waits for the end of GStreamer's streaming threads. */
+static gpointer
+call_on_own_thread (GThreadFunc func, gpointer data, GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+  GThread *thread = g_thread_try_new ("nvrtc", func, data, &cause);
+
+  if (thread)
+    return g_thread_join (thread);
+
+  GST_CUDAMAT_FAIL (error, NO_MEMORY, "cannot run NVRTC: %s", cause->message);
+  return NULL;
+}
 
 static void
 feed (GChecksum *checksum, const gchar *text)
@@ -95,12 +118,23 @@ load (gpointer unused)
   return g_memdup2 (&nvrtc, sizeof nvrtc);
 }
 
+static gpointer
+load_on_own_thread (gpointer unused)
+{
+  g_autoptr (GError) error = NULL;
+  gpointer nvrtc = call_on_own_thread (load, NULL, &error);
+
+  if (error)
+    g_info ("kernels are not compiled: %s", error->message);
+  return nvrtc;
+}
+
 static const Nvrtc *
 get_nvrtc (void)
 {
   static GOnce once = G_ONCE_INIT;
 
-  return g_once (&once, load, NULL);
+  return g_once (&once, load_on_own_thread, NULL);
 }
 
 /* The newest capability that NVRTC knows, up to @most, or 0. */
@@ -123,18 +157,20 @@ cuda_jit_is_available (gint capability)
   return find_known (capability) > 0;
 }
 
-static GBytes *
-run_nvrtc (const Nvrtc *nvrtc, const gchar *source, const gchar *target,
-    gboolean as_ptx, GError **error)
+/* Returns the code of a Compilation, as GBytes. */
+static gpointer
+run_nvrtc (gpointer compilation)
 {
-  const gchar *arguments[G_N_ELEMENTS (options) + 1] = { target };
+  const Compilation *job = compilation;
+  const Nvrtc *nvrtc = get_nvrtc ();
+  const gchar *arguments[G_N_ELEMENTS (options) + 1] = { job->target };
   nvrtcProgram program = NULL;
   GBytes *code = NULL;
   gsize size = 0;
 
   memcpy (arguments + 1, options, sizeof options);
 
-  nvrtcResult result = nvrtc->CreateProgram (&program, source, "kernel.cu",
+  nvrtcResult result = nvrtc->CreateProgram (&program, job->source, "kernel.cu",
       (gint) g_strv_length ((gchar **) cuda_jit_header_names),
       cuda_jit_header_texts, cuda_jit_header_names);
 
@@ -142,13 +178,13 @@ run_nvrtc (const Nvrtc *nvrtc, const gchar *source, const gchar *target,
     result =
         nvrtc->CompileProgram (program, G_N_ELEMENTS (arguments), arguments);
   if (result == NVRTC_SUCCESS)
-    result =
-        (as_ptx ? nvrtc->GetPTXSize : nvrtc->GetCUBINSize) (program, &size);
+    result = (job->as_ptx ? nvrtc->GetPTXSize : nvrtc->GetCUBINSize) (
+        program, &size);
 
   if (result == NVRTC_SUCCESS) {
     gchar *data = g_malloc (size);
 
-    (as_ptx ? nvrtc->GetPTX : nvrtc->GetCUBIN) (program, data);
+    (job->as_ptx ? nvrtc->GetPTX : nvrtc->GetCUBIN) (program, data);
     code = g_bytes_new_take (data, size);
   } else {
     nvrtc->GetProgramLogSize (program, &size);
@@ -156,8 +192,9 @@ run_nvrtc (const Nvrtc *nvrtc, const gchar *source, const gchar *target,
     g_autofree gchar *log = g_malloc0 (size + 1);
 
     nvrtc->GetProgramLog (program, log);
-    GST_CUDAMAT_FAIL (error, DEVICE, "NVRTC cannot compile a kernel: %s: %s",
-        nvrtc->GetErrorString (result), log);
+    GST_CUDAMAT_FAIL (job->error, DEVICE,
+        "NVRTC cannot compile a kernel: %s: %s", nvrtc->GetErrorString (result),
+        log);
   }
   nvrtc->DestroyProgram (&program);
   return code;
@@ -234,7 +271,8 @@ cuda_jit_compile (const gchar *source, const CudaDevice *device, GError **error)
     return code;
 
   g_debug ("compiling %s:\n%s", key, source);
-  code = run_nvrtc (nvrtc, source, target, as_ptx, error);
+  code = call_on_own_thread (
+      run_nvrtc, &(Compilation){ source, target, as_ptx, error }, error);
   if (code)
     write_cached (path, key, code);
   return code;
