@@ -60,8 +60,14 @@ add_rows (GstElement *element, GQueue *rows)
 
   if (GST_IS_BIN (element)) {
     GstIterator *children = gst_bin_iterate_sorted (GST_BIN (element));
+    guint earlier = rows->length;
 
-    gst_iterator_foreach (children, add_child, rows);
+    while (gst_iterator_foreach (children, add_child, rows) ==
+        GST_ITERATOR_RESYNC) {
+      while (rows->length > earlier)
+        row_free (g_queue_pop_head (rows));
+      gst_iterator_resync (children);
+    }
     gst_iterator_free (children);
   } else if (owner) {
     Row row = { gst_element_get_name (element),
