@@ -155,9 +155,8 @@ find_mark (GstCudamatPacer *self, gdouble row)
 static GstClockTime
 get_time (const Mark *mark, gdouble row)
 {
-  gdouble since = (row - (gdouble) mark->row) * mark->row_time + 0.5;
-
-  return mark->pts + (GstClockTime) CLAMP (since, 0, 0x1p62);
+  return gst_cudamat_time_after (
+      (gint64) mark->pts, (row - (gdouble) mark->row) * mark->row_time);
 }
 
 /* The input row at or before the time of @result. */
@@ -183,10 +182,8 @@ time_of (GstCudamatPacer *self, gint64 result, gint64 last_row, gdouble rate)
   if (row < MIN ((result * pace->down + pace->lead) / pace->up, last_row))
     period = (gdouble) ((guint64) time[1] - (guint64) time[0]);
 
-  gdouble since = pace->separate
-      ? 0
-      : MIN (period * (gdouble) beyond / (gdouble) pace->up + 0.5, 0x1p62);
-  gint64 own = MIN (time[0], G_MAXINT64 - (gint64) since) + (gint64) since;
+  gint64 own = gst_cudamat_time_after (time[0],
+      pace->separate ? 0 : period * (gdouble) beyond / (gdouble) pace->up);
 
   self->last = self->has_last ? MAX (self->last, own) : own;
   self->has_last = TRUE;

@@ -251,9 +251,8 @@ gst_cudamat_row_adapter_get_names (const GstCudamatRowAdapter *adapter,
 static GstClockTime
 get_time (const Mark *mark, guint64 row)
 {
-  gdouble since = (row - mark->row) * mark->row_time + 0.5;
-
-  return mark->pts + (GstClockTime) MIN (since, 0x1p62);
+  return gst_cudamat_time_after (
+      (gint64) mark->pts, (row - mark->row) * mark->row_time);
 }
 
 void

@@ -183,9 +183,10 @@ retime (GstCudamatTensorView *view, const Pick *pick, gint64 step)
   if (view->rate > 0 && GST_BUFFER_PTS_IS_VALID (metadata)) {
     gdouble row = GST_SECOND / view->rate;
 
-    GST_BUFFER_PTS (metadata) += (GstClockTime) (pick->first * row + 0.5);
+    GST_BUFFER_PTS (metadata) = gst_cudamat_time_after (
+        (gint64) GST_BUFFER_PTS (metadata), pick->first * row);
     GST_BUFFER_DURATION (metadata) =
-        (GstClockTime) MIN (pick->count * row * step + 0.5, 0x1p63);
+        gst_cudamat_time_after (0, pick->count * row * step);
   }
   GST_BUFFER_OFFSET (metadata) = GST_BUFFER_OFFSET_NONE;
   GST_BUFFER_OFFSET_END (metadata) = GST_BUFFER_OFFSET_NONE;

@@ -117,6 +117,14 @@ find_times_and_ids (GstCudamatRecords *self, GstBuffer *buffer,
             "matrixparse, or rate on matrixconvert");
   }
 
+  gboolean recorded = own && own->times && !own->inferred;
+
+  if (!recorded &&
+      gst_cudamat_row_clock_get (&clock, count - 1) == G_MAXINT64) {
+    return GST_CUDAMAT_FAIL (error, LIMIT,
+        "a row's time is more than 292 years from 0; set a higher rate");
+  }
+
   tensor->times = clock.times;
   if (clock.times)
     return TRUE;

@@ -67,6 +67,21 @@ void gst_cudamat_buffer_share_rows (GstBuffer *dest, GstBuffer *src);
 
 gboolean gst_cudamat_meta_is_rows (const GstMeta *meta);
 
+/* The time that is @span nanoseconds after @start, rounded. It is G_MAXINT64 if
+ * it would be later. A @span that is negative or not a number counts as 0. */
+static inline gint64
+gst_cudamat_time_after (gint64 start, gdouble span)
+{
+  gint64 time;
+
+  if (!(span > 0))
+    return start;
+  return span >= 0x1p64 ||
+          __builtin_add_overflow (start, (guint64) (span + 0.5), &time)
+      ? G_MAXINT64
+      : time;
+}
+
 /* Tells the times of one buffer's rows, whether they are its own or regular. */
 typedef struct
 {
@@ -87,7 +102,7 @@ gst_cudamat_row_clock_get (const GstCudamatRowClock *self, gint64 row)
 {
   return self->times
       ? self->times[row]
-      : self->start + (gint64) ((gdouble) row * self->period + 0.5);
+      : gst_cudamat_time_after (self->start, (gdouble) row * self->period);
 }
 
 G_END_DECLS

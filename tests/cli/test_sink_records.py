@@ -147,6 +147,24 @@ def test_an_empty_table_has_its_header(launch_host, tmp_path):
     assert written(launch_host, stream, "header=true time=true") == ["time,x,y,z"]
 
 
+@pytest.mark.parametrize("rate", ["2e-10", "1e-300"])
+@pytest.mark.parametrize(
+    "stage",
+    ["identity", "matrixconvert slice=2:", "matrixconvert slice=::2", "cudamatfilter mean=2"],
+)
+def test_a_rate_cannot_put_a_row_beyond_292_years(launch_host, tmp_path, rate, stage):
+    (tmp_path / "in.csv").write_text("1\n2\n3\n")
+    line = f"filesrc location=in.csv ! matrixparse rate={rate} ! {stage} ! matrixsink time=true"
+    launch_host.fails(line, "292 years", "rate")
+
+
+def test_a_rate_can_put_a_row_at_253_years(launch_host, tmp_path):
+    (tmp_path / "in.csv").write_text("1\n2\n3\n")
+    stream = "filesrc location=in.csv ! matrixparse rate=2.5e-10 ! matrixconvert window=1"
+    times = [float(line.split(",")[0]) for line in written(launch_host, stream, "time=true")]
+    assert times == pytest.approx([0, 4e9, 8e9], rel=1e-15)
+
+
 def test_a_header_must_fit_in_memory(launch_host, tmp_path):
     np.save(tmp_path / "wide.npy", np.zeros((0, 10**15), "uint8"))
     line = "filesrc location=wide.npy ! matrixparse ! matrixsink location=out.csv header=true"
