@@ -49,7 +49,10 @@ commit_or_revert (GstCudamatSinkRun *self)
   if (g_atomic_int_get (&self->ended)) {
     if (g_atomic_int_get (&self->failed)) {
       GST_INFO_OBJECT (self->sink, "the run failed, so any old file stays");
-      gst_cudamat_series_revert (self->series, &error);
+      /* An empty array may have been written before the error was heard. */
+      if (gst_cudamat_series_revert (self->series, &error) &&
+          gst_cudamat_series_is_empty (self->series))
+        gst_cudamat_series_discard (self->series);
     } else {
       GST_INFO_OBJECT (
           self->sink, "the run succeeded, so the file takes its name");

@@ -246,6 +246,22 @@ GST_START_TEST (test_an_error_counts_until_the_pipeline_has_stopped)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_late_error_leaves_no_empty_part_file)
+{
+  static const gchar *const olds[] = { OLD, NULL };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (olds); i++) {
+    set_up (olds[i]);
+    play ();
+    g_signal_connect (job.bus, "sync-message::state-changed",
+        G_CALLBACK (fail_once_the_sink_has_stopped), NULL);
+    stop ();
+    fail_unless (holds (job.path, olds[i]) && holds (job.part, NULL));
+    tear_down ();
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_pipeline_that_never_plays_writes_nothing)
 {
   set_up (OLD);
@@ -447,6 +463,7 @@ SUITE (matrixsink, ON_HOST,
     TEST (test_a_failed_run_does_not_spoil_the_next),
     TEST (test_the_application_keeps_its_sync_handler),
     TEST (test_an_error_counts_until_the_pipeline_has_stopped),
+    TEST (test_a_late_error_leaves_no_empty_part_file),
     TEST (test_a_pipeline_that_never_plays_writes_nothing),
     TEST (test_a_flush_starts_the_file_over),
     TEST (test_data_after_eos_is_refused),
