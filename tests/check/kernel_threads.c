@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "elements/formats/read/load.h"
+#include "kernels/cpu/parallel.h"
 
 /* Enough values for a team of threads. */
 #define COUNT (1 << 20)
@@ -36,6 +37,15 @@ count_threads (void)
   return count;
 }
 
+/* Nobody joins the threads that OpenMP lets go, so this waits for them. */
+static gboolean
+threads_fall_to (guint count)
+{
+  for (gint i = 0; i < 5000 && count_threads () > count; i++)
+    g_usleep (1000);
+  return count_threads () <= count;
+}
+
 static gpointer
 fill (gpointer memory)
 {
@@ -54,10 +64,7 @@ GST_START_TEST (test_a_team_ends_with_its_thread)
 
   for (gint i = 0; i < 50; i++)
     fail_unless (g_thread_join (g_thread_new ("streaming", fill, memory)));
-  /* Nobody joins the last team. */
-  for (gint i = 0; i < 5000 && count_threads () > before; i++)
-    g_usleep (1000);
-  fail_unless (count_threads () <= before);
+  fail_unless (threads_fall_to (before));
 }
 GST_END_TEST;
 
@@ -131,12 +138,18 @@ square_ones (GstCudamatDType dtype, gint64 batch, gint64 side)
 GST_START_TEST (test_more_threads_than_blas_takes)
 {
   gint threads = omp_get_max_threads ();
+  guint before = count_threads ();
 
   omp_set_num_threads (192);
   square_ones (GST_CUDAMAT_COMPLEX64, 3000, 60);
   square_ones (GST_CUDAMAT_COMPLEX128, 1000, 31);
   square_ones (GST_CUDAMAT_FLOAT32, 1500, 60);
   omp_set_num_threads (threads);
+
+  /* A thread that ends during a later test's fork could leave the child with
+   * AddressSanitizer's allocator locked. */
+  gst_cudamat_cpu_dismiss_threads ();
+  fail_unless (threads_fall_to (before));
 }
 GST_END_TEST;
 
