@@ -8,11 +8,12 @@ gst_cudamat_timestamps_reset (GstCudamatTimestamps *self, GstClockTime time)
   *self = (GstCudamatTimestamps){ .base = time };
 }
 
+/* Like a row's time, this is G_MAXINT64 if it would be later. */
 static GstClockTime
 get_time (const GstCudamatTimestamps *self)
 {
-  return self->base +
-      (GstClockTime) MIN (self->elapsed * GST_SECOND + 0.5L, 0x1p62L);
+  return (GstClockTime) MIN (
+      self->base + self->elapsed * GST_SECOND + 0.5L, G_MAXINT64);
 }
 
 void

@@ -165,6 +165,14 @@ def test_a_rate_can_put_a_row_at_253_years(launch_host, tmp_path):
     assert times == pytest.approx([0, 4e9, 8e9], rel=1e-15)
 
 
+def test_a_rate_given_later_has_the_same_range(launch_host, tmp_path):
+    (tmp_path / "in.csv").write_text("1\n2\n3\n")
+    rows = "filesrc location=in.csv ! matrixparse rows=1 ! matrixconvert"
+    lines = written(launch_host, f"{rows} rate=2.5e-10", "time=true")
+    assert [float(line.split(",")[0]) for line in lines] == pytest.approx([0, 4e9, 8e9], rel=1e-15)
+    launch_host.fails(f"{rows} rate=2e-10 ! matrixsink time=true", "292 years", "rate")
+
+
 def test_a_header_must_fit_in_memory(launch_host, tmp_path):
     np.save(tmp_path / "wide.npy", np.zeros((0, 10**15), "uint8"))
     line = "filesrc location=wide.npy ! matrixparse ! matrixsink location=out.csv header=true"
