@@ -102,6 +102,15 @@ is_gram (const GstCudamatGemm *op)
       op->a.col_stride == op->b.row_stride;
 }
 
+/* Values are packed along k only if a factor is contiguous that way. */
+static gint
+choose_depth_pack (const Key *key, const GstCudamatGemm *op)
+{
+  return key->along_k[SMALL] || key->along_k[LARGE]
+      ? cuda_pack_dividing (op->k, op->dtype)
+      : 1;
+}
+
 /* Both sides are short, so a block has the whole result. */
 static void
 plan_short (Key *key, const GstCudamatGemm *op, const gint64 *lines)
@@ -128,11 +137,8 @@ plan_short (Key *key, const GstCudamatGemm *op, const gint64 *lines)
   while (op->batch > 1 && key->threads / 2 >= MAX (across, CUDA_WARP) &&
       key->threads / across * steps * 4 > op->k)
     key->threads /= 2;
-  key->depth =
-      make_axis (key->threads / across, cuda_power_of_two (steps + 1) / 2,
-          key->along_k[SMALL] || key->along_k[LARGE]
-              ? cuda_pack_dividing (op->k, op->dtype)
-              : 1);
+  key->depth = make_axis (key->threads / across,
+      cuda_power_of_two (steps + 1) / 2, choose_depth_pack (key, op));
 }
 
 /* The small factor has a few lines, all of which each thread takes. */
@@ -218,9 +224,7 @@ plan_tensor (Key *key, const GstCudamatGemm *op, const gint64 *stored)
                    : 1);
   }
 
-  gint pack = key->along_k[SMALL] || key->along_k[LARGE]
-      ? cuda_pack_dividing (op->k, op->dtype)
-      : 1;
+  gint pack = choose_depth_pack (key, op);
   /* A value that is loaded by itself takes a whole register. */
   gint64 loaded = key->along_k[LARGE] ? pack : key->sides[LARGE].pack;
   gint64 steps = FLIGHT_BYTES / (counts[LARGE] * MAX (size, 4 / loaded));

@@ -56,24 +56,31 @@ cuda_space_is_aligned (const CudaSpace *space,
       (bits & (MIN (count * size, CUDA_VECTOR_BYTES) - 1)) == 0;
 }
 
+CudaRun
+cuda_space_run (
+    const CudaSpace *space, const GstCudamatMapLayout *layout, guint view)
+{
+  CudaRun run = { 0, 1, cuda_space_stride (space, layout, view, 0) };
+
+  while (run.rank < space->rank &&
+      cuda_space_stride (space, layout, view, run.rank) ==
+          run.stride * run.count)
+    run.count *= cuda_space_length (space, layout, run.rank++);
+  return run;
+}
+
 CudaAccess
 cuda_space_classify (const CudaSpace *space, const GstCudamatMapLayout *layout,
     const GstCudamatNode *map, guint view, gint64 pack)
 {
-  gint64 stride = cuda_space_stride (space, layout, view, 0), run = 1;
-  gint even = 0;
+  CudaRun run = cuda_space_run (space, layout, view);
 
-  /* The run of axes that the view steps through evenly. */
-  while (even < space->rank &&
-      cuda_space_stride (space, layout, view, even) == stride * run)
-    run *= cuda_space_length (space, layout, even++);
-
-  if (even < space->rank && run % pack != 0)
+  if (run.rank < space->rank && run.count % pack != 0)
     return CUDA_ACCESS_SCATTERED;
-  if (stride == 0)
+  if (run.stride == 0)
     return CUDA_ACCESS_SAME;
-  return stride == 1 &&
-          cuda_space_is_aligned (space, layout, map, view, even, pack)
+  return run.stride == 1 &&
+          cuda_space_is_aligned (space, layout, map, view, run.rank, pack)
       ? CUDA_ACCESS_VECTOR
       : CUDA_ACCESS_STRIDED;
 }

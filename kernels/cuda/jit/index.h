@@ -34,6 +34,16 @@ gboolean cuda_space_is_aligned (const CudaSpace *space,
     const GstCudamatMapLayout *layout, const GstCudamatNode *map, guint view,
     gint free, gint64 count);
 
+/* The first axes of a space, through which a view steps with one stride. */
+typedef struct
+{
+  gint rank;
+  gint64 count, stride;
+} CudaRun;
+
+CudaRun cuda_space_run (
+    const CudaSpace *space, const GstCudamatMapLayout *layout, guint view);
+
 /* Where @view has the values of @pack neighbours in @space, of which the first
  * has an index that is a multiple of @pack. */
 CudaAccess cuda_space_classify (const CudaSpace *space,

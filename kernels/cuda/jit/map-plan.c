@@ -323,15 +323,11 @@ static gint64
 choose_width (const Planner *self, guint view)
 {
   const CudaMapVariant *variant = self->variant;
-  gint64 stride = stride_of (self, view, &self->first, 0), run = 1;
+  gint64 run = cuda_space_run (&self->first, &self->layout, view).count;
 
   if (variant->mode == CUDA_MAP_ALONG_LINES)
     return 1;
 
-  for (gint i = 0; i < self->first.rank &&
-       stride_of (self, view, &self->first, i) == stride * run;
-       i++)
-    run *= cuda_space_length (&self->first, &self->layout, i);
   /* Rows that are not aligned are read in longer pieces, to waste less. */
   return MIN (cuda_power_of_two (cuda_ceil_div (run, variant->pack)),
       variant->pack == 1 ? 2 * CUDA_WARP : CUDA_WARP);
