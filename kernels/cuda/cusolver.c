@@ -24,12 +24,15 @@
 #define FUNCTIONS(X) \
   X (solver, cusolverDn, Create) \
   X (solver, cusolverDn, CreateParams) \
+  X (solver, cusolverDn, Destroy) \
+  X (solver, cusolverDn, DestroyParams) \
   X (solver, cusolverDn, SetStream) \
   X (solver, cusolverDn, Xgesvd) \
   X (solver, cusolverDn, Xgesvd_bufferSize) \
   X (solver, cusolverDn, Xsyevd) \
   X (solver, cusolverDn, Xsyevd_bufferSize) \
   X (blas, cublas, Create_v2) \
+  X (blas, cublas, Destroy_v2) \
   X (blas, cublas, SetStream_v2)
 
 /* These have a letter for their type after the prefix. Their signatures differ
@@ -155,6 +158,29 @@ find_functions (Solver *self)
   return found;
 }
 
+/* If this fails, it leaves no handle behind, since it may be tried again. */
+static gboolean
+create_handles (CudaCall *call, Solver *self)
+{
+  gboolean has_handle = check_solver (call, self->Create (&self->handle));
+  gboolean has_params =
+      has_handle && check_solver (call, self->CreateParams (&self->params));
+  gboolean has_blas =
+      has_params && check_blas (call, self->Create_v2 (&self->blas));
+
+  if (SOLVER (self->SetStream, call->stream) &&
+      BLAS (self->SetStream_v2, call->stream))
+    return TRUE;
+
+  if (has_blas)
+    self->Destroy_v2 (self->blas);
+  if (has_params)
+    self->DestroyParams (self->params);
+  if (has_handle)
+    self->Destroy (self->handle);
+  return FALSE;
+}
+
 static Solver *
 load (CudaCall *call)
 {
@@ -167,11 +193,7 @@ load (CudaCall *call)
     cuda_fail (call, GST_CUDAMAT_ERROR_NO_DEVICE,
         "cannot load cuSOLVER and cuBLAS, which come with the CUDA Toolkit: %s",
         dlerror ());
-  } else if (check_solver (call, self->Create (&self->handle)) &&
-      check_solver (call, self->CreateParams (&self->params)) &&
-      check_blas (call, self->Create_v2 (&self->blas)) &&
-      SOLVER (self->SetStream, call->stream) &&
-      BLAS (self->SetStream_v2, call->stream)) {
+  } else if (create_handles (call, self)) {
     call->device->solver = g_steal_pointer (&self);
   }
   return call->device->solver;

@@ -66,6 +66,15 @@ retain_context (CudaDevice *self, GError **error)
   return result == CUDA_SUCCESS || refuse ((cudaError_t) result, error);
 }
 
+static void
+destroy_streams_and_pool (CudaDevice *self)
+{
+  for (guint i = 0; i < GST_CUDAMAT_N_STREAMS; i++)
+    g_clear_pointer (
+        (cudaStream_t *) &self->parent.streams[i], cudaStreamDestroy);
+  g_clear_pointer (&self->pool, cudaMemPoolDestroy);
+}
+
 static gboolean
 make_streams_and_pool (CudaDevice *self, GError **error)
 {
@@ -92,6 +101,8 @@ make_streams_and_pool (CudaDevice *self, GError **error)
             self->pool, cudaMemPoolAttrReleaseThreshold, &keep),
         "setting up the pool");
   }
+  if (call.failed)
+    destroy_streams_and_pool (self);
   return cuda_call_end (&call);
 }
 
