@@ -182,6 +182,48 @@ raise_in_team (
   sync_team<TEAM> ();
 }
 
+/* Where a sort keeps its @i-th rank. Neighbouring threads then use different
+ * banks of shared memory, however far apart their ranks are. */
+DEVICE int
+slot (int i)
+{
+  return i ^ (i >> 3 & 15);
+}
+
+/* Does log2 (COUNT) stages of a bitonic network, with COUNT ranks at a time in
+ * registers. The first stage compares ranks that are @apart. The runs, of @run
+ * ranks each, are sorted downward and upward in turn. */
+template <int TEAM, int COUNT, typename R>
+DEVICE void
+merge_runs (R *ranks, int size, int run, int apart)
+{
+  int stride = apart / (COUNT / 2);
+
+#pragma unroll 1
+  for (int set = threadIdx.x % TEAM; set < size / COUNT; set += TEAM) {
+    int first = COUNT * set - (COUNT - 1) * (set & (stride - 1));
+    R own[COUNT];
+
+    for (int i = 0; i < COUNT; i++)
+      own[i] = ranks[slot (first + i * stride)];
+#pragma unroll
+    for (int step = COUNT / 2; step > 0; step /= 2) {
+#pragma unroll
+      for (int pair = 0; pair < COUNT / 2; pair++) {
+        int i = 2 * pair - (pair & (step - 1));
+        R left = own[i], right = own[i + step];
+        bool swaps = (left < right) == !(first & run);
+
+        own[i] = swaps ? right : left;
+        own[i + step] = swaps ? left : right;
+      }
+    }
+    for (int i = 0; i < COUNT; i++)
+      ranks[slot (first + i * stride)] = own[i];
+  }
+  sync_team<TEAM> ();
+}
+
 /* Sorts the @count @ranks in shared memory by a bitonic network, and puts out
  * the first k. */
 template <int TEAM, typename T>
@@ -195,23 +237,17 @@ sort_in_team (const Params<T> &p, int64_t line, Rank<T> *ranks, int count)
   sync_team<TEAM> ();
 
   for (int run = 2; run <= size; run *= 2) {
-    for (int apart = run / 2; apart > 0; apart /= 2) {
-#pragma unroll 1
-      for (int pair = member; pair < size / 2; pair += TEAM) {
-        int i = 2 * pair - (pair & (apart - 1));
-        Rank<T> left = ranks[i], right = ranks[i + apart];
+    int apart = run / 2;
 
-        if ((left < right) == !(i & run)) {
-          ranks[i] = right;
-          ranks[i + apart] = left;
-        }
-      }
-      sync_team<TEAM> ();
-    }
+    /* A long sort waits for shared memory, so it does three stages at once. */
+    for (; TEAM > WARP && size >= 4 * TEAM && apart >= 4; apart /= 8)
+      merge_runs<TEAM, 8> (ranks, size, run, apart);
+    for (; apart > 0; apart /= 2)
+      merge_runs<TEAM, 2> (ranks, size, run, apart);
   }
 
   for (int place = member; place < p.choices.k; place += TEAM)
-    p.store (line, place, ranks[place]);
+    p.store (line, place, ranks[slot (place)]);
 }
 
 /* A team has @p.room bytes, first for its counts and then for its candidates.
