@@ -188,6 +188,14 @@ def test_a_gram_matrix_has_both_halves(launch, dtype, side):
     case.check()
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "int32"])
+def test_a_few_rows_with_more_results_than_a_gpu_has_threads(launch, dtype):
+    case = Case(launch, "many results", TYPES.index((dtype, dtype)))
+    case.start(15, 601)
+    case.multiply(case.values(601, 9001))
+    case.check()
+
+
 def test_a_long_int64_sum_with_a_few_large_values(launch):
     case = Case(launch, "large values", TYPES.index(("int64", "int64")))
     a, b = (case.rng.integers(-(2**31), 2**31, shape) for shape in ((12, 9000), (9000, 20)))

@@ -30,8 +30,10 @@
  * it has in flight. */
 #define SUM_BYTES 256
 #define FLIGHT_BYTES 128
-/* The share of the card that the last wave of blocks should fill. */
+/* The share of the card that the waves of blocks should fill. A few rows wait
+ * for memory, which fewer blocks can keep busy. */
 #define GOOD_FILL 0.85
+#define GOOD_FILL_OF_FEW 0.75
 /* With the tensor cores, a warp has this many lanes on lines, and on k. */
 #define TENSOR_LINES 8
 #define TENSOR_DEPTH 4
@@ -301,13 +303,15 @@ generate (GString *source, gconstpointer data)
 
 /* Cuts k into enough stretches to fill the card, each of at least @least. */
 static gint64
-choose_splits (gint64 tiles, gint64 resident, gint64 k, gint64 least)
+choose_splits (
+    const GstCudamatGemm *op, gint64 tiles, gint64 resident, gint64 least)
 {
-  gint64 most = MAX (k / least, 1), best = 1;
+  gint64 most = MAX (op->k / least, 1), best = 1;
+  gdouble good_fill = is_short (op) ? GOOD_FILL : GOOD_FILL_OF_FEW;
   gdouble best_fill = 0;
 
   for (gint64 splits = CLAMP (resident / tiles, 1, most);
-       splits <= most && best_fill < GOOD_FILL; splits++) {
+       splits <= most && best_fill < good_fill; splits++) {
     gdouble fill = (gdouble) (tiles * splits) /
         (gdouble) cuda_round_up (tiles * splits, resident);
 
@@ -326,12 +330,12 @@ launch (CudaCall *call, gconstpointer kernel, const Key *key, Params *params,
   CudaDeepHeader *header = &params->header;
   CudaGrid grid = { 0, key->threads, .follows = TRUE };
   gint64 step = block_has (key->depth);
+  gint64 resident = cuda_resident_blocks (call, kernel, grid);
 
   header->tiles =
       cuda_ceil_div (header->lines[LARGE], block_has (key->sides[LARGE]));
   /* A stretch must be long beside the sums that it leaves. */
-  header->splits = choose_splits (op->batch * header->tiles,
-      cuda_resident_blocks (call, kernel, grid), op->k,
+  header->splits = choose_splits (op, op->batch * header->tiles, resident,
       MAX (2 * step, 16 * header->lines[SMALL]));
   header->stretch = cuda_round_up (cuda_ceil_div (op->k, header->splits), step);
   header->splits = cuda_ceil_div (op->k, header->stretch);
@@ -344,8 +348,10 @@ launch (CudaCall *call, gconstpointer kernel, const Key *key, Params *params,
   cuda_launch (call, kernel, grid, params);
 
   if (header->splits > 1) {
-    header->to_collect =
-        key->threads / MIN (cuda_power_of_two (header->splits / 8), CUDA_WARP);
+    header->to_collect = header->results > resident * key->threads
+        ? CUDA_DEEP_COLUMNS * key->threads
+        : key->threads /
+            MIN (cuda_power_of_two (header->splits / 8), CUDA_WARP);
     grid.blocks = cuda_ceil_div (header->results, header->to_collect);
     cuda_launch (call, kernel, grid, params);
   }

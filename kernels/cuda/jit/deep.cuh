@@ -188,16 +188,40 @@ store (const Params &p, I index, W sum)
       p.args[After::NUMBER], finish<Layer0, 1> (p.args, &sum, index), index);
 }
 
+/* The same as sum_columns(), for more columns than threads. A thread reads all
+ * its columns together, so that it waits for memory once. */
+template <typename Read, typename Done>
+DEVICE void
+sum_many_columns (int columns, int count, Read read, Done done)
+{
+  int own = threadIdx.x;
+  W sums[CUDA_DEEP_COLUMNS] = {};
+
+#pragma unroll 4
+  for (int i = 0; i < count; i++) {
+    EACH (CUDA_DEEP_COLUMNS)
+    sums[e] = sums[e] + read (i, min (own + e * THREADS, columns - 1));
+  }
+  EACH (CUDA_DEEP_COLUMNS)
+  {
+    if (own + e * THREADS < columns)
+      done (own + e * THREADS, sums[e]);
+  }
+}
+
 DEVICE void
 collect (const Params &p)
 {
   I first = I (blockIdx.x) * I (p.to_collect);
   const W *partials = static_cast<const W *> (p.partials) + first;
+  int columns = int (min (I (p.to_collect), I (p.results) - first));
+  auto read = [&] (int part, int i) { return partials[part * p.results + i]; };
+  auto done = [&] (int i, W sum) { store (p, first + i, sum); };
 
-  sum_columns (
-      int (min (I (p.to_collect), I (p.results) - first)), int (p.splits),
-      [&] (int split, int i) { return partials[split * p.results + i]; },
-      [&] (int i, W sum) { store (p, first + i, sum); });
+  if (p.to_collect > THREADS)
+    sum_many_columns (columns, int (p.splits), read, done);
+  else
+    sum_columns (columns, int (p.splits), read, done);
 }
 
 /* Takes a block's sum for line @small and line @large. */

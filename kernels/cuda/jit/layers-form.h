@@ -8,6 +8,8 @@
 
 #define CUDA_MAX_LAYERS 6
 #define CUDA_MAX_INLINES (2 + 2 * CUDA_MAX_LAYERS)
+/* The results of a deep product that one thread adds up, if there are many. */
+#define CUDA_DEEP_COLUMNS 4
 
 /* A layer's b. */
 typedef struct
@@ -36,7 +38,7 @@ typedef struct
   /* A block has a tile of the result, and one of @splits stretches of k. */
   long tiles, splits, stretch;
   /* With several splits, one launch writes their sums here, and then one in
-   * which @to_collect counts the results adds them up. */
+   * which @to_collect counts a block's results adds them up. */
   void *partials;
   long results, to_collect;
 } CudaDeepHeader;
