@@ -19,6 +19,11 @@ is_scalar (const CpuPlan *plan, guint term, gint value)
   const GstCudamatMapParams *map = &plan->node->map;
   const GstCudamatInstruction *instruction = &map->program[term];
 
+  /* The factors of an integer stream are floating scalars that are cast. */
+  if (instruction->op == GST_CUDAMAT_OP_CAST &&
+      (instruction->dtype == GST_CUDAMAT_INT32 ||
+          instruction->dtype == GST_CUDAMAT_INT64))
+    instruction = &map->program[instruction->args[0]];
   if (instruction->op != GST_CUDAMAT_OP_SCALAR)
     return FALSE;
 
