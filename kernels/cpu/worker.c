@@ -4,6 +4,8 @@
 
 #include "kernels/cpu/types.h"
 
+#define PREFETCHED_BYTES 2048
+
 /* A thread keeps its memory for the next map. It is some tens of kilobytes. */
 static guint8 *
 get_memory (gsize size)
@@ -191,6 +193,15 @@ get_state (const CpuPlan *plan, const CpuInstruction *instruction,
     (gint64 *) (gpointer) values + (plan->lanes + 7) / 8 * 8 + lane };
 }
 
+/* Memory would be idle while one line is ended and the next is begun. So this
+ * asks for what follows the @size bytes at @data, which need not exist. */
+static void
+prefetch_after (gconstpointer data, gsize size)
+{
+  for (gsize at = 0; at < MIN (size, PREFETCHED_BYTES); at += 64)
+    __builtin_prefetch ((const guint8 *) data + size + at);
+}
+
 static void
 fold (CpuWorker *worker, const CpuInstruction *instruction, gint count,
     guint8 *state)
@@ -199,10 +210,13 @@ fold (CpuWorker *worker, const CpuInstruction *instruction, gint count,
   CpuState lanes = get_state (worker->plan, instruction, state, 0);
   gconstpointer x = expand (worker, instruction, count);
 
-  if (worker->plan->tiling.by_columns)
+  if (worker->plan->tiling.by_columns) {
     instruction->fold->along (lanes, x, tile->columns, tile->rows, tile->index);
-  else
+    prefetch_after (
+        x, (gsize) count * worker->plan->program[instruction->args[0]].size);
+  } else {
     instruction->fold->across (lanes, x, count, tile->index);
+  }
 }
 
 void
