@@ -29,6 +29,8 @@ G_BEGIN_DECLS
       const gint32 *zs = \
           (const gint32 *) c.data + (at & ((gint64) c.uniform - 1)); \
 \
+      if (cpu_op_is_slow (GST_CUDAMAT_OP_##OP) && a.next) \
+        __builtin_prefetch ((const T *) a.next + at); \
       _Pragma ("omp simd") \
       for (gint64 i = 0; i < CPU_LANES; i++) { \
         G_GNUC_UNUSED T x = xs[i], y = ys[i]; \

@@ -24,7 +24,19 @@ typedef struct
   /* Whether the values are all the same. Only CPU_LANES of them are then
    * stored. */
   gboolean uniform;
+  /* The memory that the next block of them will probably be made from, or NULL.
+   * It need not exist. */
+  gconstpointer next;
 } CpuValues;
+
+/* Whether @op takes longer to compute than its values take to load. */
+static inline gboolean
+cpu_op_is_slow (GstCudamatOp op)
+{
+  return (op >= GST_CUDAMAT_OP_GELU && op <= GST_CUDAMAT_OP_TANH) ||
+      (op >= GST_CUDAMAT_OP_SQRT && op <= GST_CUDAMAT_OP_ERF) ||
+      (op >= GST_CUDAMAT_OP_FLOOR_DIVIDE && op <= GST_CUDAMAT_OP_HYPOT);
+}
 
 /* @count is CPU_LANES or more, and @out overlaps no argument. An argument that
  * the operation does not have is not NULL, but its values are not read. */

@@ -150,12 +150,7 @@ pass_of (const CpuPlan *plan, guint term)
 static gdouble
 cost_of (const CpuInstruction *instruction)
 {
-  GstCudamatOp op = instruction->op;
-  gboolean is_slow = (op >= GST_CUDAMAT_OP_GELU && op <= GST_CUDAMAT_OP_TANH) ||
-      (op >= GST_CUDAMAT_OP_SQRT && op <= GST_CUDAMAT_OP_ERF) ||
-      (op >= GST_CUDAMAT_OP_FLOOR_DIVIDE && op <= GST_CUDAMAT_OP_HYPOT);
-
-  return instruction->size * (is_slow ? 0.5 : 0.0625);
+  return instruction->size * (cpu_op_is_slow (instruction->op) ? 0.5 : 0.0625);
 }
 
 /* Lists what a pass runs, and marks that in @used. The stores come last, so

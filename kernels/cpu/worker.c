@@ -80,8 +80,10 @@ load (CpuWorker *worker, const CpuInstruction *instruction, gint count)
   CpuBox box;
 
   cpu_box_init (&box, &plan->tiling, &worker->tile, instruction->view);
-  if (cpu_box_has_stride (&box, 1) && count >= CPU_LANES && !plan->copies)
-    return (CpuValues){ memory + box.offset * size, FALSE };
+  if (cpu_box_has_stride (&box, 1) && count >= CPU_LANES && !plan->copies) {
+    memory += box.offset * size;
+    return (CpuValues){ memory, FALSE, memory + (gsize) count * size };
+  }
 
   gboolean uniform = cpu_box_has_stride (&box, 0);
 
@@ -177,7 +179,7 @@ compute (CpuWorker *worker, const CpuInstruction *instruction, gint count,
   } else {
     instruction->loop (out, x, y, z, count);
   }
-  return (CpuValues){ out, uniform };
+  return (CpuValues){ out, uniform, x->next ? x->next : y->next };
 }
 
 /* Returns the lanes of a reduction from the @lane-th on. The indices take the
