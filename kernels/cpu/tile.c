@@ -9,8 +9,9 @@ G_STATIC_ASSERT (CPU_BLOCK <= 1 << CPU_TILE_RANK);
 /* Lines shorter than this are folded side by side, however they lie. */
 #define SHORT_LINE 16
 
-/* A line of at least this length gets a tile to itself. That costs more to
- * begin and end, but its reductions need not be spread over a block. */
+/* A line of at least this length gets a tile to itself if its reductions are
+ * used along it. That costs more to begin and end, but they then need not be
+ * spread over a block. */
 #define LONG_LINE 256
 
 /* The side of a tile that transposes. */
@@ -119,13 +120,36 @@ find_transposed_axis (const GstCudamatMapLayout *layout, guint n_views)
   return -1;
 }
 
+/* Whether the result of a reduction meets the values of its line again, as in
+ * a softmax. */
+static gboolean
+spreads_reductions (
+    const GstCudamatMapLayout *layout, const GstCudamatNode *node)
+{
+  for (guint i = 0; i < node->map.n_instructions; i++) {
+    if (layout->varies[i] && layout->passes[i] > 0)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* The most lines in a tile. */
 static gint
-cut_kept_axes (CpuTiling *tiling, guint n_views)
+count_lines (const CpuTiling *tiling, const GstCudamatNode *node)
 {
   const GstCudamatMapLayout *layout = tiling->layout;
-  gint room = !tiling->by_columns  ? CPU_BLOCK
-      : layout->length < LONG_LINE ? CPU_BLOCK / layout->length
-                                   : 1;
+
+  if (!tiling->by_columns)
+    return CPU_BLOCK;
+  if (layout->length >= LONG_LINE && spreads_reductions (layout, node))
+    return 1;
+  return MAX (CPU_BLOCK / layout->length, 1);
+}
+
+static gint
+cut_kept_axes (CpuTiling *tiling, guint n_views, gint room)
+{
+  const GstCudamatMapLayout *layout = tiling->layout;
   gint turned =
       tiling->by_columns ? -1 : find_transposed_axis (layout, n_views);
 
@@ -176,7 +200,7 @@ gst_cudamat_cpu_tiling_init (CpuTiling *tiling,
 
   tiling->layout = layout;
   tiling->by_columns = layout->lines == 1 || has_dense_lines (layout, n_views);
-  tiling->columns = cut_kept_axes (tiling, n_views);
+  tiling->columns = cut_kept_axes (tiling, n_views, count_lines (tiling, node));
 
   /* Rows that are folded side by side each have a state, and those must be
    * merged in the end. That pays only after several steps. */
