@@ -366,6 +366,8 @@ struct Triangles
       x[r] = tile[min (r * LANES + team.lane, N - 1)].get ();
     sweep<true> (x);
     sweep<false> (x);
+    /* Lanes without a row have read the last one, which is written now. */
+    __syncwarp ();
 #pragma unroll
     for (int r = 0; r < PARTS; r++) {
       if (r * LANES + team.lane < N)
