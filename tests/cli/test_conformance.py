@@ -17,6 +17,7 @@ OURS = [(feed, line) for feed, line in LINES if re.search("cuda|matrix", line)]
 
 
 def run_often(launch, line, runs):
+    support.need_elements("decodebin")
     wavfile.write(launch.folder / "in.wav", 100, np.arange(120, dtype=np.float32))
     for _ in range(runs):
         launch(f"filesrc location=in.wav ! decodebin ! {line}", timeout=20)
