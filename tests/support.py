@@ -25,7 +25,9 @@ FLOW_ERROR = "Internal data stream error."
 
 
 def environment(device="cpu", **more):
-    return {**os.environ, "GST_CUDAMAT_DEVICE": device, "G_DEBUG": "fatal-criticals", **more}
+    """The environment of a program under test, whose BLAS is not held to pytest's one thread."""
+    inherited = {name: text for name, text in os.environ.items() if name != "OPENBLAS_NUM_THREADS"}
+    return {**inherited, "GST_CUDAMAT_DEVICE": device, "G_DEBUG": "fatal-criticals", **more}
 
 
 @functools.cache
